@@ -1,0 +1,1 @@
+"""Batched brains, one file each."""

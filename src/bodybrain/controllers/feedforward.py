@@ -1,0 +1,107 @@
+"""A feed-forward network of tanh units."""
+
+from itertools import pairwise
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices
+from bodybrain.core.jit import kernel
+from bodybrain.core.lanemath import tanh
+from bodybrain.core.lanes import aligned_zeros, any_lane, load, store
+from bodybrain.core.protocols import Brains, Controller
+from bodybrain.core.records import Ports
+from bodybrain.core.settings import Count
+
+
+class FeedForward(Controller):
+    """Layers of tanh units and a linear output, with no memory.
+
+    The genes are all the biases, layer by layer, and then the weights, a row for each unit.
+    """
+
+    hidden: tuple[Annotated[Count, Field(ge=1, le=1024)], ...] = Field((50,), max_length=8)
+    """Units in each hidden layer. An empty list gives a linear controller."""
+
+    output_gain: float = Field(0.01, gt=0, le=10)
+    """The length of each motor's row of weights at the start. Hidden units' rows have length 1."""
+
+    def initial_genes(self, ports: Ports, count: int, rng: Generator) -> Floats:
+        sizes = self._sizes(ports)
+        genes = [np.zeros((count, sum(sizes[1:])), np.float32)]
+        for inputs, units in pairwise(sizes):
+            weights = rng.standard_normal((count, units, inputs), np.float32)
+            genes.append((weights / np.linalg.norm(weights, axis=2, keepdims=True)).reshape(count, -1))
+        genes[-1] *= self.output_gain
+        return np.hstack(genes)
+
+    def brains(self, genes: Floats, ports: Ports) -> Brains:
+        return _Networks(genes, self._sizes(ports))
+
+    def portable(self, genes: Floats, ports: Ports) -> tuple[type, dict[str, Any]]:
+        sizes = self._sizes(ports)
+        shapes = [(units,) for units in sizes[1:]] + [(b, a) for a, b in pairwise(sizes)]
+        pieces = np.split(genes, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
+        lists = [piece.reshape(shape).tolist() for piece, shape in zip(pieces, shapes, strict=True)]
+        return Network, {"biases": lists[: len(sizes) - 1], "weights": lists[len(sizes) - 1 :]}
+
+    def _sizes(self, ports: Ports) -> tuple[int, ...]:
+        return len(ports.sensors), *self.hidden, len(ports.motors)
+
+
+class Network:
+    """Layers of tanh units and a linear output."""
+
+    def __init__(self, biases: list[list[float]], weights: list[list[list[float]]]) -> None:
+        self.layers = [(np.array(w), np.array(b)) for w, b in zip(weights, biases, strict=True)]
+
+    def reset(self) -> None:
+        """There is no memory to clear."""
+
+    def act(self, inputs: np.ndarray) -> np.ndarray:
+        for weights, biases in self.layers[:-1]:
+            inputs = np.tanh(weights @ inputs + biases)
+        weights, biases = self.layers[-1]
+        return np.asarray(weights @ inputs + biases)
+
+
+class _Networks(Brains):
+    def __init__(self, genes: Floats, sizes: tuple[int, ...]) -> None:
+        batch, count = genes.shape
+        self._sizes = np.array(sizes)
+        self._genes = aligned_zeros((batch // WIDTH, count, WIDTH))
+        self._genes[:] = genes.reshape(-1, WIDTH, count).swapaxes(1, 2)
+        self._units = aligned_zeros((sum(sizes), WIDTH))
+        self._actions = aligned_zeros((sizes[-1], batch))
+
+    def act(self, observations: Floats, running: Flags) -> Floats:
+        _forward(self._genes, self._sizes, observations, running[None], self._units, self._actions)
+        return self._actions
+
+
+@kernel
+def _forward(
+    genes: Floats, sizes: Indices, observations: Floats, running: Flags, units: Floats, actions: Floats
+) -> None:
+    sensors = sizes[0]
+    for block in range(len(genes)):
+        if not any_lane(load(running, 0, block)):
+            continue
+        own = genes[block]
+        for sensor in range(sensors):
+            store(units, sensor, 0, load(observations, sensor, block))
+        first, weight = 0, len(units) - sensors
+        for layer in range(1, len(sizes)):
+            end = first + sizes[layer - 1]
+            for unit in range(end, end + sizes[layer]):
+                drive = load(own, unit - sensors, 0)
+                for source in range(first, end):
+                    drive += load(own, weight, 0) * load(units, source, 0)
+                    weight += 1
+                if layer < len(sizes) - 1:
+                    store(units, unit, 0, tanh(drive))
+                else:
+                    store(actions, unit - end, block, drive)
+            first = end

@@ -1,0 +1,1 @@
+"""Protocols, shared records, errors, seeds and the vector type."""

@@ -1,0 +1,247 @@
+"""The five parts of an experiment, and the objects that they build.
+
+A part is a frozen table of settings with methods. It holds nothing that changes, so it can be
+sent to a worker or written back as TOML. `bodybrain.testing` checks a part against its contract.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from pydantic import Field
+
+from bodybrain.core.arrays import Doubles, Flags, Floats, Indices, Seeds
+from bodybrain.core.records import (
+    Candidates,
+    Conditions,
+    Genomes,
+    Picture,
+    Ports,
+    Results,
+    State,
+    Trials,
+    Vitals,
+)
+from bodybrain.core.settings import Count, Settings
+
+
+class Part(Settings, ABC):
+    """Parts fit together when all that one of them `needs` is something another `provides`."""
+
+    provides: ClassVar[frozenset[str]] = frozenset()
+    needs: ClassVar[frozenset[str]] = frozenset()
+
+
+class Bodies(Protocol):
+    """A batch of bodies of one family."""
+
+    def __len__(self) -> int: ...
+
+    def take(self, indices: Indices) -> Self: ...
+
+
+class Brains(ABC):
+    """A batch of brains in action. The batch is a multiple of 16."""
+
+    @abstractmethod
+    def act(self, observations: Floats, running: Flags) -> Floats:
+        """Map (sensors, batch) to (motors, batch). Columns not `running` may be skipped.
+
+        The next call may overwrite the result.
+        """
+
+    def reset(self, which: Flags) -> None:  # noqa: B027 - most brains have nothing to forget
+        """Clear the memory of the brains marked in `which`."""
+
+
+class Controller(Part):
+    """A kind of brain, which sizes itself from a body's ports."""
+
+    normalise: bool = True
+    """Standardise each sensor by its mean and deviation over the run so far."""
+
+    @abstractmethod
+    def initial_genes(self, ports: Ports, count: int, rng: Generator) -> Floats:
+        """(count, genes) to start a search from."""
+
+    @abstractmethod
+    def brains(self, genes: Floats, ports: Ports) -> Brains:
+        """Build a brain from each row of (batch, genes)."""
+
+    @abstractmethod
+    def portable(self, genes: Floats, ports: Ports) -> tuple[type, dict[str, Any]]:
+        """One brain as a class that needs only `np`, and the lists and numbers to call it with.
+
+        The class has `reset()` and `act(inputs)`. Its source is what `export` writes.
+        """
+
+
+class Variation(ABC):
+    """All that an optimiser may do with genomes."""
+
+    @abstractmethod
+    def random(self, count: int, rng: Generator) -> Genomes:
+        """Genomes to start from."""
+
+    @abstractmethod
+    def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
+        """A mutated copy of each genome."""
+
+    @abstractmethod
+    def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
+        """A child of each pair."""
+
+
+class Genetics(Variation):
+    """An encoding, bound to a controller and a task."""
+
+    @abstractmethod
+    def develop(self, genomes: Genomes) -> tuple[Bodies, Floats]:
+        """The bodies, and (count, genes) for the controller."""
+
+
+class Encoding(Part):
+    """How a genome varies, and how it develops into a body and a brain."""
+
+    @abstractmethod
+    def genetics(self, controller: Controller, ports_of: Callable[[Any], Ports]) -> Genetics:
+        """`ports_of(bodies)` gives the task's sensors and motors for a body."""
+
+
+class Simulation(ABC):
+    """An engine at work on a scene, whose state it updates in place."""
+
+    @abstractmethod
+    def reset(self, which: Flags) -> None:
+        """Take up the scene as it now stands, for the episodes marked in `which`."""
+
+    @abstractmethod
+    def step(self, running: Flags) -> None:
+        """Advance by one control step. Episodes that are not `running` stay exactly as they are."""
+
+
+class Engine(Part):
+    """Physics for one or more families of body."""
+
+    gravity_m_s2: float = Field(9.81, ge=0, le=1000)
+    """Downward acceleration."""
+
+    time_step_s: float = Field(0.02, ge=1e-5, le=0.05)
+    """The longest physics step. A control step is split into equal steps no longer than this."""
+
+    friction: float = Field(0.707, ge=0, le=10)
+    """Coulomb coefficient between a robot and the ground."""
+
+    @abstractmethod
+    def simulate(self, scene: Any) -> Simulation:
+        """`scene` is the record that the body's family defines, such as `LinkageScene`."""
+
+
+class World(ABC):
+    """A batch of episodes: a task at work on an engine.
+
+    There is one column for each robot, and the roles of an episode lie side by side.
+    """
+
+    running: Flags
+    steps: NDArray[np.int64]
+    """Control steps since each column's reset."""
+    failures: NDArray[np.int8]
+    """Values of `Failure`. A failure ends its own episode and no other."""
+
+    @abstractmethod
+    def reset(self, seeds: Seeds, which: Flags) -> None:
+        """Start a new episode in each column marked in `which`, from that column's seed."""
+
+    @abstractmethod
+    def observe(self) -> Floats:
+        """(sensors, batch), C-contiguous."""
+
+    @abstractmethod
+    def step(self, actions: Floats) -> Floats:
+        """Apply (motors, batch) and return (batch,) rewards, zero where nothing was running."""
+
+    @abstractmethod
+    def measures(self) -> dict[str, Floats]:
+        """Named (batch,) figures about each episode so far."""
+
+    @abstractmethod
+    def vitals(self) -> Vitals: ...
+
+    @abstractmethod
+    def picture(self, column: int) -> Picture: ...
+
+
+class Task(Part):
+    """What a robot senses, what it is paid for, and when its episode ends."""
+
+    version: ClassVar[int] = 1
+    """Raised by any change that moves scores, and stored with each run."""
+    roles: ClassVar[int] = 1
+    """Robots in each episode."""
+    failure_fitness: ClassVar[float] = 0.0
+    """What a failed episode counts for in a mean. In a search, it ranks below all others."""
+    needs_motors: ClassVar[bool] = True
+    """Whether the audit should fault a robot that travels with its motors off."""
+
+    episodes: Count = Field(1, ge=1, le=10_000)
+    """Episodes over which each genome's fitness is averaged during the search."""
+
+    control_step_s: float = Field(0.02, ge=1e-4, le=1)
+    """Time between two decisions of the brain."""
+
+    @abstractmethod
+    def ports(self, bodies: Any) -> Ports:
+        """The ports of the first body. All in a batch have the same names, in the same order."""
+
+    @abstractmethod
+    def world(self, bodies: Any, engine: Engine, conditions: Conditions) -> World:
+        """A world with a column for each body, and nothing running yet."""
+
+
+class Evaluator(Protocol):
+    """All that the evolution loop knows of robots: trials in, results out."""
+
+    def __call__(self, trials: Trials) -> Results: ...
+
+
+class Optimiser(Part):
+    """A search method. Its state is plain arrays, so saving the state is the checkpoint.
+
+    Objectives are (count, objectives) and maximised. A genome that failed has minus infinity.
+    """
+
+    population: Count = Field(256, ge=2, le=100_000)
+    """Genomes evaluated in each generation."""
+
+    @abstractmethod
+    def start(self, variation: Variation, rng: Generator) -> State: ...
+
+    @abstractmethod
+    def ask(self, state: State, rng: Generator) -> Candidates: ...
+
+    @abstractmethod
+    def tell(
+        self, state: State, genomes: Genomes, objectives: Doubles, variation: Variation, rng: Generator
+    ) -> State:
+        """The next state. Neither `state` nor `genomes` is changed."""
+
+    @abstractmethod
+    def favourite(self, state: State) -> NDArray[Any]:
+        """The one genome that the search would now put forward as its champion."""
+
+    def advance(
+        self,
+        state: State,
+        variation: Variation,
+        evaluate: Callable[[Candidates], Doubles],
+        rng: Generator,
+    ) -> State:
+        """One round. A method whose evaluations are very cheap may fuse many generations here."""
+        candidates = self.ask(state, rng)
+        return self.tell(state, candidates.genomes, evaluate(candidates), variation, rng)
+
+

@@ -1,0 +1,61 @@
+"""Typed, documented settings, and errors about them that name the key and the fix."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from bodybrain.core.errors import UserError, suggest
+
+Count = Annotated[
+    int, BeforeValidator(lambda v: int(v) if isinstance(v, float) and v.is_integer() else v)
+]
+"""A whole number, which may be written as 1e8."""
+
+
+class Settings(BaseModel):
+    """A table of a TOML file. The docstring under each field is its help text."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, table: Any) -> Any:
+        for key, value in table.items() if isinstance(table, Mapping) else ():
+            field = cls.model_fields.get(key)
+            if field is None:
+                fix = suggest(key, cls.model_fields) if cls.model_fields else "Remove it."
+                raise PydanticCustomError("key", "is not a setting. {fix}", dict(key=key, fix=fix))
+            # pydantic would read `true` as the number 1.
+            if isinstance(value, bool) and bool not in (field.annotation, *get_args(field.annotation)):
+                raise PydanticCustomError("key", "cannot be true or false.", dict(key=key))
+        return table
+
+    @classmethod
+    def parse(cls, table: Any, name: str = "") -> Self:
+        """Validate the table called `name`, or raise `UserError` with a line for each mistake."""
+        try:
+            return cls.model_validate(table)
+        except ValidationError as error:
+            raise UserError("\n".join(_explain(name, e) for e in error.errors()[:5])) from None
+
+
+def _explain(table: str, error: ErrorDetails) -> str:
+    context = error.get("ctx", {})
+    steps = [*error["loc"], *([context["key"]] if "key" in context else [])]
+    path = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps)
+    key, message = (table + path).lstrip("."), error["msg"].removeprefix("Value error, ")
+    if error["type"] == "key":
+        return f"{key} {message}"
+    if error["type"] == "missing":
+        return f"{key} is missing. Give it a value."
+    if error["type"] == "value_error":
+        return f"{key}: {message}" if key else message
+    if error["type"] == "model_type":
+        message = "It should be a table of settings"
+    value = repr(error["input"])
+    value = value if len(value) < 60 else value[:57] + "..."
+    return f"{key} cannot be {value}. {message.replace('Input should', 'It should')}."

@@ -1,0 +1,1 @@
+"""Physics: our batched kernels, and adapters for other engines."""

@@ -1,0 +1,1 @@
+"""Our engine for 2D linkages, sixteen robots to an instruction."""

@@ -1,0 +1,36 @@
+"""The parts that turn a genome into a score, joined together."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bodybrain.controllers.normalise import Normalised
+from bodybrain.core.arrays import Floats
+from bodybrain.core.protocols import Brains, Controller, Encoding, Engine, Genetics, Task
+from bodybrain.core.records import Genomes, InputScale, Ports
+
+
+@dataclass(frozen=True)
+class Experiment:
+    encoding: Encoding
+    controller: Controller
+    task: Task
+    engine: Engine
+
+    @cached_property
+    def genetics(self) -> Genetics:
+        return self.encoding.genetics(self.controller, self.task.ports)
+
+    @cached_property
+    def example(self) -> Genomes:
+        """One genome, for the sizes of things."""
+        return self.genetics.random(1, np.random.default_rng(0))
+
+    @cached_property
+    def ports(self) -> Ports:
+        return self.task.ports(self.genetics.develop(self.example)[0])
+
+    def brains(self, genes: Floats, scale: InputScale) -> Brains:
+        brains = self.controller.brains(genes, self.ports)
+        return Normalised(brains, scale, len(genes)) if self.controller.normalise else brains

@@ -1,0 +1,71 @@
+"""The one loop that runs episodes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodybrain.core.arrays import Doubles, Floats, padded
+from bodybrain.core.protocols import World
+from bodybrain.core.records import Failure, Results, Trials
+from bodybrain.evaluation.experiment import Experiment
+
+Watcher = Callable[[World, Floats], None]
+"""Called with the world and its latest rewards: after the reset, and after every step."""
+
+SAMPLE_PERIOD = 29
+"""Steps between the observations kept for normalisation. A prime, so few gaits are in step."""
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """The `Evaluator` for robots."""
+
+    experiment: Experiment
+    batch: int = 256
+    """The most trials that run together. It changes the speed and the memory, never a result."""
+
+    def __call__(self, trials: Trials) -> Results:
+        starts = range(0, len(trials), self.batch)
+        return Results.join([run(self.experiment, trials[i : i + self.batch]) for i in starts])
+
+
+def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) -> Results:
+    """Run all `trials` as one batch. Role `r` of trial `i` is column `i * roles + r`."""
+    task, used = experiment.task, trials.cast.size
+    order = padded(len(trials))
+    bodies, genes = experiment.genetics.develop(trials.genomes[trials.cast[order].ravel()])
+    brains = experiment.brains(genes, trials.scale)
+    world = task.world(bodies, experiment.engine, trials.conditions)
+    world.reset(trials.seeds[order].repeat(task.roles), np.arange(len(genes)) < used)
+    brains.reset(world.running)
+
+    fitness = np.zeros(len(genes))
+    moments = np.zeros((3, *world.observe().shape))
+    step, rewards = 0, np.zeros(len(genes), np.float32)
+    while True:
+        if watch:
+            watch(world, rewards)
+        if not world.running.any():
+            break
+        observations = world.observe()
+        if step % SAMPLE_PERIOD == 0:
+            sample = np.where(world.running & np.isfinite(observations), observations, 0)
+            moments[0] += world.running
+            moments[1] += sample
+            moments[2] += np.square(sample, dtype=float)
+        rewards = world.step(brains.act(observations, world.running))
+        fitness += rewards
+        step += 1
+
+    def by_trial(values: np.ndarray) -> Doubles:
+        return np.ascontiguousarray(values[:used]).reshape(*trials.cast.shape, *values.shape[1:])
+
+    failures = np.where(np.isfinite(fitness), world.failures, Failure.NOT_FINITE).astype(np.int8)
+    return Results(
+        objectives=by_trial(np.where(failures, task.failure_fitness, fitness)[:, None]),
+        measures={name: by_trial(values.astype(float)) for name, values in world.measures().items()},
+        steps=by_trial(world.steps).astype(np.int64),
+        failures=by_trial(failures).astype(np.int8),
+        moments=by_trial(moments.transpose(2, 0, 1)),
+    )

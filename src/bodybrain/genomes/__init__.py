@@ -1,0 +1,1 @@
+"""Encodings: how a genome varies, and how it develops into a body and a brain."""

@@ -1,0 +1,103 @@
+"""The direct encoding: one real number for each weight of the brain and each trait of the body."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, model_validator
+
+from bodybrain.core.arrays import Floats
+from bodybrain.core.noise import gaussian
+from bodybrain.core.protocols import Controller, Encoding, Genetics
+from bodybrain.core.records import Genomes, Ports
+from bodybrain.core.settings import Count
+from bodybrain.morphology.linkage import Linkage
+from bodybrain.morphology.linkage_plan import MAX_PARTS, LinkagePlan
+
+SIZE_RANGE = 0.9
+DENSITY_RANGE = 0.16
+"""Shares of the starting body's value, either way."""
+LIMIT_RANGE_RAD = np.pi / 2
+ANGLE_RANGE_RAD = 3 * np.pi / 4
+
+
+class Direct(Encoding):
+    """A vector of the brain's genes, then the body's sizes, joint limits, angles and densities."""
+
+    provides: ClassVar = frozenset({"linkage bodies", "real vectors"})
+
+    evolve_body: bool = True
+    """If false, the starting body stays as it is and only the brain evolves."""
+
+    segments: Count = Field(11, ge=2, le=MAX_PARTS)
+    """Boxes in the starting chain, the torso included. Unused when `body` is given."""
+
+    joint_range_deg: float = Field(45.0, ge=0, le=90)
+    """How far each joint of the starting chain turns, either way. Unused when `body` is given."""
+
+    body: LinkagePlan | None = None
+    """A body to start from instead of the chain: the path of a TOML file."""
+
+    body_gain: float = Field(1.0, gt=0, le=100)
+    """Body genes are multiplied by this, so that the body can move faster than the brain."""
+
+    mutation_size: float = Field(0.02, gt=0, le=100)
+    """Deviation of the noise that a mutation adds to each gene. Used by "sss" and "ga"."""
+
+    @model_validator(mode="after")
+    def _check_movable(self) -> Self:
+        if not self.evolve_body and self.body is None and self.joint_range_deg <= 2:
+            raise ValueError("a fixed chain with locked joints cannot move. Raise joint_range_deg.")
+        return self
+
+    def genetics(self, controller: Controller, ports_of: Callable[[Any], Ports]) -> Genetics:
+        start = (self.body or LinkagePlan.chain(self.segments, self.joint_range_deg)).build()
+        return _DirectGenetics(self, start, controller, ports_of(start))
+
+
+class _DirectGenetics(Genetics):
+    def __init__(self, settings: Direct, start: Linkage, controller: Controller, ports: Ports) -> None:
+        self._settings, self._start, self._controller, self._ports = settings, start, controller, ports
+        self._body_genes = 6 * len(start.names) - 2 if settings.evolve_body else 0
+
+    def random(self, count: int, rng: Generator) -> Genomes:
+        brains = self._controller.initial_genes(self._ports, count, rng)
+        return np.hstack([brains, np.zeros((count, self._body_genes), np.float32)])
+
+    def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
+        return genomes + gaussian(*genomes.shape, self._settings.mutation_size, rng)
+
+    def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
+        """Two-point crossover."""
+        count, genes = mothers.shape
+        first, last = np.sort(rng.integers(genes + 1, size=(2, count, 1)), axis=0)
+        position = np.arange(genes)
+        return np.where((first <= position) & (position < last), fathers, mothers)
+
+    def develop(self, genomes: Genomes) -> tuple[Linkage, Floats]:
+        bodies = self._start.take(np.zeros(len(genomes), np.intp))
+        if not self._body_genes:
+            return bodies, genomes
+        genes = self._settings.body_gain * np.ascontiguousarray(genomes[:, -self._body_genes :].T)
+        return _reshape(bodies, genes), genomes[:, : -self._body_genes]
+
+
+def _reshape(start: Linkage, genes: Floats) -> Linkage:
+    """Apply (genes, batch). All zeros leave the body as it started."""
+    parts = len(start.names)
+    sizes, limits, angles, densities = np.split(genes, [2 * parts, 4 * parts - 2, 5 * parts - 2])
+    sizes = 1 + SIZE_RANGE * np.tanh(sizes)
+    reach = np.maximum(np.maximum(-start.lower_rad, start.upper_rad), LIMIT_RANGE_RAD)
+    one = (start.lower_rad + LIMIT_RANGE_RAD * limits[0::2]).clip(-reach, reach)
+    other = (start.upper_rad + LIMIT_RANGE_RAD * limits[1::2]).clip(-reach, reach)
+    return replace(
+        start,
+        length_m=start.length_m * sizes[0::2],
+        thickness_m=start.thickness_m * sizes[1::2],
+        lower_rad=np.minimum(one, other),
+        upper_rad=np.maximum(one, other),
+        angle_rad=start.angle_rad + ANGLE_RANGE_RAD * angles.clip(-1, 1),
+        density_kg_m2=start.density_kg_m2 * (1 + DENSITY_RANGE * np.tanh(densities)),
+    )

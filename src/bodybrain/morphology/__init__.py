@@ -1,0 +1,1 @@
+"""Bodies as engine-neutral data, with their builders and files."""

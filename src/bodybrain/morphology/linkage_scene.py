@@ -1,0 +1,73 @@
+"""What a task hands to an engine to have linkages simulated, and what it reads back."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodybrain.core.arrays import Floats
+from bodybrain.core.lanes import aligned_zeros
+from bodybrain.morphology.ground import Ground
+from bodybrain.morphology.linkage import Linkage
+
+X, Y, ANGLE, VX, VY, SPIN, TOUCHING, JOINT_ANGLE, JOINT_SPEED = range(9)
+"""Quantity `q` of part `p` is row `q * parts + p` of `LinkageState.rows`."""
+
+
+class LinkageState:
+    """Where every part is, and how it moves. Arrays are (parts, batch) or (joints, batch).
+
+    They are all views of `rows`. Positions are of the parts' centres; angles are not wrapped.
+    """
+
+    def __init__(self, parts: int, batch: int) -> None:
+        self.rows: Floats = aligned_zeros((9 * parts, batch))
+        table = self.rows.reshape(9, parts, batch)
+        self.x: Floats = table[X]
+        self.y: Floats = table[Y]
+        self.angle: Floats = table[ANGLE]
+        self.vx: Floats = table[VX]
+        self.vy: Floats = table[VY]
+        self.spin: Floats = table[SPIN]
+        self.touching: Floats = table[TOUCHING]
+        """1 for a part that touched the ground during the last physics step, else 0."""
+        self.joint_angle: Floats = table[JOINT_ANGLE, 1:]
+        self.joint_speed: Floats = table[JOINT_SPEED, 1:]
+
+
+@dataclass(frozen=True)
+class LinkageScene:
+    """Robots on their ground. They touch the ground alone: neither themselves nor each other.
+
+    An engine advances the positions, velocities and contacts in `state`. The task may write to
+    the motor commands before a step, and to anything but `bodies` before a reset.
+    """
+
+    bodies: Linkage
+    ground: Ground
+    state: LinkageState
+    control_step_s: float
+    time_step_factor: float
+    mass_factor: Floats
+    friction_factor: Floats
+    """(batch,), like `mass_factor`."""
+    motor_speed_rad_s: Floats
+    """(joints, batch): the speed that each motor aims for."""
+    motor_torque_n_m: Floats
+    """(joints, batch): the most that it may use to get there."""
+
+    @classmethod
+    def empty(
+        cls, bodies: Linkage, ground: Ground, control_step_s: float, time_step_factor: float = 1.0
+    ) -> "LinkageScene":
+        """A scene with its state at zero and its motors off."""
+        parts, batch = bodies.length_m.shape
+        factors = np.ones(batch, np.float32), np.ones(batch, np.float32)
+        motors = aligned_zeros((parts - 1, batch)), aligned_zeros((parts - 1, batch))
+        state = LinkageState(parts, batch)
+        return cls(bodies, ground, state, control_step_s, time_step_factor, *factors, *motors)
+
+    def substeps(self, time_step_s: float) -> int:
+        """How many physics steps an engine with this longest step takes in a control step."""
+        plain = math.ceil(self.control_step_s / time_step_s - 1e-6)
+        return max(1, round(plain / self.time_step_factor))

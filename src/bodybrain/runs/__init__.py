@@ -1,0 +1,1 @@
+"""Configuration files, presets, the evolution loop and the run folder."""

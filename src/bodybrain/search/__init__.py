@@ -1,0 +1,1 @@
+"""Optimisers behind ask and tell. They know nothing of robots."""

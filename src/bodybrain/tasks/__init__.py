@@ -1,0 +1,1 @@
+"""Terrain, sensors, reward and the end of an episode. No engine is named here."""

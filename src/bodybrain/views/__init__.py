@@ -1,0 +1,1 @@
+"""Replays, plots and reports. They take records, never folders."""
