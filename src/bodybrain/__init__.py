@@ -1,1 +1,48 @@
-"""bodybrain"""
+"""A lab in which robots' bodies and brains evolve together.
+
+Each command of the command line is a function here. Names load on first use, so that importing
+the package, and `bodybrain --help`, cost nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bodybrain.core.errors import BodyBrainError as BodyBrainError
+    from bodybrain.core.errors import UserError as UserError
+    from bodybrain.core.noise import Noise as Noise
+    from bodybrain.morphology.ground import Ground as Ground
+    from bodybrain.runs.catalogue import init as init
+    from bodybrain.runs.catalogue import list as list
+    from bodybrain.runs.conduct import resume as resume
+    from bodybrain.runs.conduct import run as run
+    from bodybrain.runs.examine import audit as audit
+    from bodybrain.runs.examine import evaluate as evaluate
+    from bodybrain.runs.examine import export as export
+    from bodybrain.runs.examine import load as load
+    from bodybrain.runs.examine import replay as replay
+    from bodybrain.runs.examine import report as report
+    from bodybrain.runs.stored import Run as Run
+    from bodybrain.tasks.linkage import LinkageTask as LinkageTask
+
+_HOMES = {
+    "core.errors": ("BodyBrainError", "UserError"),
+    "core.noise": ("Noise",),
+    "morphology.ground": ("Ground",),
+    "runs.catalogue": ("init", "list"),
+    "runs.conduct": ("run", "resume"),
+    "runs.examine": ("load", "evaluate", "audit", "replay", "report", "export"),
+    "runs.stored": ("Run",),
+    "tasks.linkage": ("LinkageTask",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"bodybrain.{module}"), name)
+    raise AttributeError(f"module 'bodybrain' has no attribute '{name}'")
+
+
+def __dir__() -> tuple[str, ...]:
+    return tuple(name for names in _HOMES.values() for name in names)

@@ -33,7 +33,9 @@ class FeedForward(Controller):
         genes = [np.zeros((count, sum(sizes[1:])), np.float32)]
         for inputs, units in pairwise(sizes):
             weights = rng.standard_normal((count, units, inputs), np.float32)
-            genes.append((weights / np.linalg.norm(weights, axis=2, keepdims=True)).reshape(count, -1))
+            genes.append(
+                (weights / np.linalg.norm(weights, axis=2, keepdims=True)).reshape(count, -1)
+            )
         genes[-1] *= self.output_gain
         return np.hstack(genes)
 
@@ -83,7 +85,12 @@ class _Networks(Brains):
 
 @kernel
 def _forward(
-    genes: Floats, sizes: Indices, observations: Floats, running: Flags, units: Floats, actions: Floats
+    genes: Floats,
+    sizes: Indices,
+    observations: Floats,
+    running: Flags,
+    units: Floats,
+    actions: Floats,
 ) -> None:
     sensors = sizes[0]
     for block in range(len(genes)):

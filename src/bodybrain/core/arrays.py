@@ -1,6 +1,6 @@
 """Names for the arrays that pass between parts, and the width to which batches are padded."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 WIDTH = 16
 """Robots to a vector instruction. Worlds and brains are given batches that are a multiple of it."""
 
-Floats: TypeAlias = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+"""Always float32. numpy's type stubs would widen that at every product with a Python float."""
 Doubles: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]

@@ -132,6 +132,8 @@ maximum = _function(_LANES(_LANES, _LANES), _pick(">"))
 where = _function(_LANES(_MASK, _LANES, _LANES), _instruction("select"))
 any_lane = _function(types.boolean(_MASK), _any_lane)
 to_float = _function(_LANES(_BITS), lambda builder, bits: builder.sitofp(bits, _FLOATS))
+to_bits = _function(_BITS(_LANES), lambda builder, value: builder.fptosi(value, _INTS))
+# These two keep the pattern of bits, where the two above keep the number.
 as_bits = _function(_BITS(_LANES), lambda builder, value: builder.bitcast(value, _INTS))
 as_float = _function(_LANES(_BITS), lambda builder, bits: builder.bitcast(bits, _FLOATS))
 

@@ -9,7 +9,18 @@ from numpy.typing import NDArray
 from bodybrain.core.arrays import WIDTH, Flags, Floats, Seeds
 from bodybrain.core.jit import inline, kernel
 from bodybrain.core.lanemath import log2
-from bodybrain.core.lanes import Bits, Lanes, aligned_zeros, any_lane, as_bits, as_float, load, sqrt, store, to_float, where
+from bodybrain.core.lanes import (
+    Bits,
+    Lanes,
+    aligned_zeros,
+    any_lane,
+    load,
+    sqrt,
+    store,
+    to_bits,
+    to_float,
+    where,
+)
 from bodybrain.core.seeds import purpose_key
 
 Keys = NDArray[np.uint32]
@@ -51,8 +62,9 @@ class Noise:
             _add(self._keys, (self._all if which is None else which)[None], values, deviation, True)
 
 
-def gaussian(rows: int, columns: int, deviation: float, rng: np.random.Generator) -> Floats:
+def gaussian(shape: tuple[int, ...], deviation: float, rng: np.random.Generator) -> Floats:
     """A large table of normal values, several times faster than `rng` would draw them."""
+    rows, columns = shape
     seeds = rng.integers(2**64, size=columns + -columns % WIDTH, dtype=np.uint64)
     values = aligned_zeros((rows, len(seeds)))
     Noise(seeds, "table").add_normal(values, deviation)
@@ -93,6 +105,7 @@ def _add(keys: Keys, which: Flags, values: Floats, scale: float, normal: bool) -
         size = where(live, scale, 0.0)
         for row in range(len(values)):
             u = _uniform(high, low, counter + row)
-            store(values, row, block, load(values, row, block) + size * (_normal(u) if normal else u))
-        every_bit = as_bits(where(live, as_float(0xFFFFFFFF), 0.0))
-        store(keys, 2, block, counter + (every_bit & len(values)))
+            store(
+                values, row, block, load(values, row, block) + size * (_normal(u) if normal else u)
+            )
+        store(keys, 2, block, counter + to_bits(where(live, len(values), 0)))

@@ -225,7 +225,12 @@ class Optimiser(Part):
 
     @abstractmethod
     def tell(
-        self, state: State, genomes: Genomes, objectives: Doubles, variation: Variation, rng: Generator
+        self,
+        state: State,
+        genomes: Genomes,
+        objectives: Doubles,
+        variation: Variation,
+        rng: Generator,
     ) -> State:
         """The next state. Neither `state` nor `genomes` is changed."""
 
@@ -243,5 +248,3 @@ class Optimiser(Part):
         """One round. A method whose evaluations are very cheap may fuse many generations here."""
         candidates = self.ask(state, rng)
         return self.tell(state, candidates.genomes, evaluate(candidates), variation, rng)
-
-

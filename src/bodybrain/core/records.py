@@ -23,6 +23,8 @@ class Port:
 
     name: str
     position: tuple[float, ...] = ()
+    meaning: str = ""
+    """What the number is, with its unit."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,21 @@ class InputScale:
 
     mean: Floats
     deviation: Floats
+
+
+@dataclass(frozen=True)
+class Individual:
+    """A genome, with the input scale under which it earned its fitness."""
+
+    genome: NDArray[Any]
+    scale: InputScale
+    fitness: float
+    generation: int
+
+    def trials(self, seeds: Seeds, roles: int, conditions: Conditions) -> "Trials":
+        """One episode for each seed, with this genome in every role."""
+        cast = np.zeros((len(seeds), roles), np.intp)
+        return Trials(self.genome[None], cast, seeds, conditions, self.scale)
 
 
 @dataclass(frozen=True)
@@ -147,3 +164,12 @@ class Picture:
     """(parts,)"""
     ground: Floats
     """(points, 2): a line from left to right, which goes on level past its ends."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One episode, with a picture and the fitness so far for each control step."""
+
+    pictures: Sequence[Picture]
+    fitness: Sequence[float]
+    step_s: float

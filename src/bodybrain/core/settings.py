@@ -24,14 +24,23 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, table: Any) -> Any:
-        for key, value in table.items() if isinstance(table, Mapping) else ():
+        if not isinstance(table, Mapping):
+            return table
+        spelling = {name.lower(): name for name in cls.model_fields}
+        table = {spelling.get(key, key): value for key, value in table.items()}
+        for key, value in table.items():
             field = cls.model_fields.get(key)
             if field is None:
                 fix = suggest(key, cls.model_fields) if cls.model_fields else "Remove it."
-                raise PydanticCustomError("key", "is not a setting. {fix}", dict(key=key, fix=fix))
+                raise PydanticCustomError(
+                    "key", "is not a setting. {fix}", {"key": key, "fix": fix}
+                )
             # pydantic would read `true` as the number 1.
-            if isinstance(value, bool) and bool not in (field.annotation, *get_args(field.annotation)):
-                raise PydanticCustomError("key", "cannot be true or false.", dict(key=key))
+            if isinstance(value, bool) and bool not in (
+                field.annotation,
+                *get_args(field.annotation),
+            ):
+                raise PydanticCustomError("key", "cannot be true or false.", {"key": key})
         return table
 
     @classmethod
@@ -41,6 +50,13 @@ class Settings(BaseModel):
             return cls.model_validate(table)
         except ValidationError as error:
             raise UserError("\n".join(_explain(name, e) for e in error.errors()[:5])) from None
+
+
+_PLAIN_WORDS = {
+    "model_type": "It should be a table of settings",
+    "tuple_type": "It should be a list, in square brackets",
+    "string_pattern_mismatch": "It should be one line of plain text",
+}
 
 
 def _explain(table: str, error: ErrorDetails) -> str:
@@ -54,8 +70,7 @@ def _explain(table: str, error: ErrorDetails) -> str:
         return f"{key} is missing. Give it a value."
     if error["type"] == "value_error":
         return f"{key}: {message}" if key else message
-    if error["type"] == "model_type":
-        message = "It should be a table of settings"
+    message = _PLAIN_WORDS.get(error["type"], message.replace("Tuple", "The list"))
     value = repr(error["input"])
     value = value if len(value) < 60 else value[:57] + "..."
     return f"{key} cannot be {value}. {message.replace('Input should', 'It should')}."

@@ -63,7 +63,9 @@ class _Box2DSimulation(Simulation):
         for column in np.flatnonzero(running).tolist():
             robot = self._robots[column]
             try:
-                for joint, speed, torque in zip(robot.joints, speeds[column], torques[column], strict=True):
+                for joint, speed, torque in zip(
+                    robot.joints, speeds[column], torques[column], strict=True
+                ):
                     joint.motorSpeed, joint.maxMotorTorque = speed, torque
                 for _ in range(self._substeps):
                     robot.world.Step(step_s, engine.velocity_iterations, engine.position_iterations)
@@ -91,7 +93,9 @@ class _Box2DSimulation(Simulation):
             # pybox2d ignores the world's doSleep=False, so each body is told.
             part = world.CreateDynamicBody(position=(x, y), angle=angle, allowSleep=False)
             shape = Box2D.b2PolygonShape(box=(length / 2, thickness / 2))
-            part.CreateFixture(shape=shape, density=part_density, friction=friction, groupIndex=_ROBOT)
+            part.CreateFixture(
+                shape=shape, density=part_density, friction=friction, groupIndex=_ROBOT
+            )
             part.linearVelocity, part.angularVelocity = (vx, vy), spin
             parts.append(part)
         return parts
@@ -120,4 +124,12 @@ def _read(part: Any) -> tuple[float, ...]:
     """The quantities from `X` to `TOUCHING`."""
     position, velocity = part.position, part.linearVelocity
     touching = any(edge.contact.touching for edge in part.contacts_gen)
-    return position.x, position.y, part.angle, velocity.x, velocity.y, part.angularVelocity, touching
+    return (
+        position.x,
+        position.y,
+        part.angle,
+        velocity.x,
+        velocity.y,
+        part.angularVelocity,
+        touching,
+    )

@@ -64,7 +64,9 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
     failures = np.where(np.isfinite(fitness), world.failures, Failure.NOT_FINITE).astype(np.int8)
     return Results(
         objectives=by_trial(np.where(failures, task.failure_fitness, fitness)[:, None]),
-        measures={name: by_trial(values.astype(float)) for name, values in world.measures().items()},
+        measures={
+            name: by_trial(values.astype(float)) for name, values in world.measures().items()
+        },
         steps=by_trial(world.steps).astype(np.int64),
         failures=by_trial(failures).astype(np.int8),
         moments=by_trial(moments.transpose(2, 0, 1)),

@@ -58,8 +58,15 @@ class Direct(Encoding):
 
 
 class _DirectGenetics(Genetics):
-    def __init__(self, settings: Direct, start: Linkage, controller: Controller, ports: Ports) -> None:
-        self._settings, self._start, self._controller, self._ports = settings, start, controller, ports
+    def __init__(
+        self, settings: Direct, start: Linkage, controller: Controller, ports: Ports
+    ) -> None:
+        self._settings, self._start, self._controller, self._ports = (
+            settings,
+            start,
+            controller,
+            ports,
+        )
         self._body_genes = 6 * len(start.names) - 2 if settings.evolve_body else 0
 
     def random(self, count: int, rng: Generator) -> Genomes:
@@ -67,7 +74,7 @@ class _DirectGenetics(Genetics):
         return np.hstack([brains, np.zeros((count, self._body_genes), np.float32)])
 
     def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
-        return genomes + gaussian(*genomes.shape, self._settings.mutation_size, rng)
+        return genomes + gaussian(genomes.shape, self._settings.mutation_size, rng)
 
     def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
         """Two-point crossover."""

@@ -52,4 +52,9 @@ def ground_under(heights: Floats, block: int, spacing: float, x: Lanes) -> tuple
 def _look_up(heights: Floats, spacing: float, values: Floats) -> None:
     for row in range(len(values)):
         for block in range(values.shape[1] // WIDTH):
-            store(values, row, block, ground_under(heights, block, spacing, load(values, row, block))[0])
+            store(
+                values,
+                row,
+                block,
+                ground_under(heights, block, spacing, load(values, row, block))[0],
+            )

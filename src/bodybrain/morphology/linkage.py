@@ -66,7 +66,11 @@ class Linkage:
 
     def pose(self, joint_angle_rad: Floats) -> tuple[Floats, Floats, Floats]:
         """The x, y and angle of each part at these joint angles, with the root at the origin."""
-        x, y, angle = np.zeros_like(self.length_m), np.zeros_like(self.length_m), self.angle_rad.copy()
+        x, y, angle = (
+            np.zeros_like(self.length_m),
+            np.zeros_like(self.length_m),
+            self.angle_rad.copy(),
+        )
         turn, (anchor_x, anchor_y) = self.rest_rad + joint_angle_rad, self.anchor_m
         for joint, parent in enumerate(self.parents):
             part, half_length = joint + 1, self.length_m[joint + 1] / 2
@@ -78,7 +82,9 @@ class Linkage:
 
     def corners(self, x: Floats, y: Floats, angle: Floats) -> Floats:
         """(2, 4, parts, batch): the x and y of the corners of each part, anticlockwise."""
-        signs = np.array([[0.5, -0.5, -0.5, 0.5], [0.5, 0.5, -0.5, -0.5]], np.float32)[..., None, None]
+        signs = np.array([[0.5, -0.5, -0.5, 0.5], [0.5, 0.5, -0.5, -0.5]], np.float32)[
+            ..., None, None
+        ]
         dx, dy = _rotate(signs[0] * self.length_m, signs[1] * self.thickness_m, angle)
         return np.stack([x + dx, y + dy])
 
@@ -97,4 +103,4 @@ def _rotate(x: Floats, y: Floats, angle: Floats) -> Floats:
 
 def total(values: Floats) -> Floats:
     """Sum over the first axis in one fixed order. numpy's order depends on the batch's size."""
-    return sum(values[1:], values[0])
+    return np.asarray(sum(values[1:], values[0]))

@@ -36,7 +36,7 @@ class OpenAIES(Optimiser):
 
     def ask(self, state: State, rng: Generator) -> Candidates:
         centre, pairs = self.favourite(state), self.population // 2
-        offsets = gaussian(pairs, len(centre), self.sigma, rng)
+        offsets = gaussian((pairs, len(centre)), self.sigma, rng)
         genomes = np.empty((self.population, len(centre)), np.float32)
         genomes[-1] = centre
         np.add(centre, offsets, out=genomes[0 : 2 * pairs : 2])
@@ -44,7 +44,12 @@ class OpenAIES(Optimiser):
         return Candidates(genomes, np.arange(self.population) // 2)
 
     def tell(
-        self, state: State, genomes: Genomes, objectives: Doubles, variation: Variation, rng: Generator
+        self,
+        state: State,
+        genomes: Genomes,
+        objectives: Doubles,
+        variation: Variation,
+        rng: Generator,
     ) -> State:
         paired = self.population // 2 * 2
         utility = _centred_ranks(objectives[:paired, 0])

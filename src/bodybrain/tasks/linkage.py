@@ -25,7 +25,7 @@ class LinkageTask(Task):
     needs: ClassVar = frozenset({"linkage bodies", "linkage physics"})
 
     start_m: ClassVar[tuple[float, float]] = (0.0, 0.0)
-    """Where the torso's centre starts. The robot is raised from there until it clears the ground."""
+    """Where the torso's centre starts. The robot is raised from there to clear the ground."""
     extra_sensors: ClassVar[tuple[str, ...]] = ()
     """The names of the rows that `sense` gives."""
 
@@ -72,9 +72,25 @@ class LinkageTask(Task):
         body = bodies.take(np.zeros(1, np.intp))
         hinges = body.hinges(*body.pose(np.zeros_like(body.lower_rad)))[0][..., 0].T.tolist()
         places = [(0.0, 0.0), *map(tuple, hinges)]
-        sensors = [Port(sensor.name, places[sensor.part]) for sensor in standard_sensors(body)]
+        sensors = [
+            Port(name, places[part], unit if gain == 1 else f"{gain:g} x {unit}")
+            for name, _, part, gain, unit in standard_sensors(body)
+        ]
         sensors += [Port(name, places[0]) for name in self.extra_sensors]
-        motors = [Port(f"{body.names[i]}.motor", places[i]) for i in range(1, len(places))]
+        motors = [
+            Port(
+                f"{name}.motor",
+                place,
+                f"aim for sign(a) x {speed:g} rad/s with up to min(|a|, 1) x {torque:g} N m",
+            )
+            for name, place, speed, torque in zip(
+                body.names[1:],
+                places[1:],
+                body.speed_rad_s[:, 0],
+                body.torque_n_m[:, 0],
+                strict=True,
+            )
+        ]
         return Ports(tuple(sensors), tuple(motors))
 
     def world(self, bodies: Linkage, engine: Engine, conditions: Conditions) -> World:

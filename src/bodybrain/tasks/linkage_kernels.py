@@ -28,7 +28,9 @@ _NOT_FINITE, _TUNNELLED, _GAINED_ENERGY = map(
 
 
 @kernel
-def drive(actions: Floats, top_speed: Floats, top_torque: Floats, speed: Floats, torque: Floats) -> None:
+def drive(
+    actions: Floats, top_speed: Floats, top_torque: Floats, speed: Floats, torque: Floats
+) -> None:
     """An action's sign sets its motor's direction, and its size, up to 1, the torque."""
     for joint in range(len(actions)):
         for block in range(actions.shape[1] // WIDTH):
@@ -39,7 +41,9 @@ def drive(actions: Floats, top_speed: Floats, top_torque: Floats, speed: Floats,
 
 
 @kernel
-def read_sensors(state: Floats, rows: Indices, gains: Floats, which: Flags, readings: Floats) -> None:
+def read_sensors(
+    state: Floats, rows: Indices, gains: Floats, which: Flags, readings: Floats
+) -> None:
     for block in range(state.shape[1] // WIDTH):
         live = load(which, 0, block)
         for sensor in range(len(rows)):
@@ -84,11 +88,20 @@ def inspect(
             depth = maximum(depth, ground_under(heights, block, spacing, x)[0] - y)
             if part > 0:
                 joint, parent = part - 1, parents[part - 1]
-                angle = load(state, ANGLE * n + part, block) - load(state, ANGLE * n + parent, block)
+                angle = load(state, ANGLE * n + part, block) - load(
+                    state, ANGLE * n + parent, block
+                )
                 store(state, JOINT_ANGLE * n + part, block, angle - load(rest, joint, block))
                 before = abs(load(state, JOINT_SPEED * n + part, block))
-                store(state, JOINT_SPEED * n + part, block, spin - load(state, SPIN * n + parent, block))
-                power += load(torque, joint, block) * maximum(abs(load(speed, joint, block)), before)
+                store(
+                    state,
+                    JOINT_SPEED * n + part,
+                    block,
+                    spin - load(state, SPIN * n + parent, block),
+                )
+                power += load(torque, joint, block) * maximum(
+                    abs(load(speed, joint, block)), before
+                )
         length, now, earlier = load(size, 0, block), kinetic + potential, load(energy, 0, block)
         allowed = power * step_s + KINETIC_SLACK * kinetic + LIFT_SLACK * weight * length + 1e-6
         failure = where(now - earlier > allowed, _GAINED_ENERGY, 0.0)

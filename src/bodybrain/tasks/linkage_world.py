@@ -26,22 +26,25 @@ class Sensor(NamedTuple):
     quantity: int
     part: int
     gain: float
+    unit: str
 
 
 def standard_sensors(body: Linkage) -> list[Sensor]:
     """The torso's motion and contact, each joint's angle and speed, and the other contacts."""
     torso, limbs = body.names[0], list(enumerate(body.names))[1:]
     sensors = [
-        Sensor(f"{torso}.angle", rows.ANGLE, 0, 1.0),
-        Sensor(f"{torso}.spin", rows.SPIN, 0, 0.04),
-        Sensor(f"{torso}.vx", rows.VX, 0, 0.3),
-        Sensor(f"{torso}.vy", rows.VY, 0, 0.12),
-        Sensor(f"{torso}.contact", rows.TOUCHING, 0, 1.0),
+        Sensor(f"{torso}.angle", rows.ANGLE, 0, 1.0, "rad"),
+        Sensor(f"{torso}.spin", rows.SPIN, 0, 0.04, "rad/s"),
+        Sensor(f"{torso}.vx", rows.VX, 0, 0.3, "m/s"),
+        Sensor(f"{torso}.vy", rows.VY, 0, 0.12, "m/s"),
+        Sensor(f"{torso}.contact", rows.TOUCHING, 0, 1.0, "0 or 1"),
     ]
     for part, name in limbs:
-        sensors.append(Sensor(f"{name}.angle", rows.JOINT_ANGLE, part, 1.0))
-        sensors.append(Sensor(f"{name}.speed", rows.JOINT_SPEED, part, 0.2))
-    return sensors + [Sensor(f"{name}.contact", rows.TOUCHING, part, 1.0) for part, name in limbs]
+        sensors.append(Sensor(f"{name}.angle", rows.JOINT_ANGLE, part, 1.0, "rad"))
+        sensors.append(Sensor(f"{name}.speed", rows.JOINT_SPEED, part, 0.2, "rad/s"))
+    return sensors + [
+        Sensor(f"{name}.contact", rows.TOUCHING, part, 1.0, "0 or 1") for part, name in limbs
+    ]
 
 
 class LinkageWorld(World):
@@ -54,7 +57,9 @@ class LinkageWorld(World):
         self.failures = np.zeros(batch, np.int8)
 
         seeds = np.zeros(batch, np.uint64)
-        self.scene = LinkageScene.empty(bodies, task.ground(seeds), task.control_step_s, conditions.time_step)
+        self.scene = LinkageScene.empty(
+            bodies, task.ground(seeds), task.control_step_s, conditions.time_step
+        )
         self._task, self._conditions, self._gravity = task, conditions, engine.gravity_m_s2
         self._simulation = engine.simulate(self.scene)
         self._start, self._before = LinkageState(parts, batch), LinkageState(parts, batch)
@@ -66,7 +71,9 @@ class LinkageWorld(World):
         self._actions = aligned_zeros((parts - 1, batch))
         self._noise = Noise(seeds, "sensors and motors")
         self._sensor_noise = task.training_sensor_noise if conditions.training else 0.0
-        self._action_noise = task.training_action_noise if conditions.training else task.action_noise
+        self._action_noise = (
+            task.training_action_noise if conditions.training else task.action_noise
+        )
 
         self._parents, self._rest = np.array(bodies.parents), bodies.rest_rad
         self._mass, self._inertia = bodies.mass_kg, bodies.inertia_kg_m2
@@ -148,12 +155,16 @@ class LinkageWorld(World):
         np.copyto(scene.mass_factor, conditions.mass * mass, where=which)
         self._mass = bodies.mass_kg * scene.mass_factor
         self._inertia = bodies.inertia_kg_m2 * scene.mass_factor
-        self._top_torque = np.where(which, bodies.torque_n_m * (conditions.torque * torque), self._top_torque)
+        self._top_torque = np.where(
+            which, bodies.torque_n_m * (conditions.torque * torque), self._top_torque
+        )
 
     def _place(self, which: Flags) -> None:
         bodies, state, ground = self.scene.bodies, self.scene.state, self.scene.ground
         clear, joints = self._task.start == "clear", np.zeros_like(bodies.lower_rad)
-        x, y, angle = bodies.pose(joints.clip(bodies.lower_rad, bodies.upper_rad) if clear else joints)
+        x, y, angle = bodies.pose(
+            joints.clip(bodies.lower_rad, bodies.upper_rad) if clear else joints
+        )
         x, y = x + self._task.start_m[0], y + self._task.start_m[1]
         if clear:
             corner_x, corner_y = bodies.corners(x, y, angle).reshape(2, -1, len(bodies))
@@ -185,7 +196,9 @@ class LinkageWorld(World):
             self._new_failures,
         ):
             failures = self._new_failures[0]
-            failed = which & (failures > 0 if self._task.start == "clear" else failures == Failure.NOT_FINITE)
+            failed = which & (
+                failures > 0 if self._task.start == "clear" else failures == Failure.NOT_FINITE
+            )
             self.failures[failed] = failures[failed]
             self.running[failed] = False
             # Its last sound state stays on show, so no NaN reaches a task or a view.
@@ -194,7 +207,9 @@ class LinkageWorld(World):
 
     def _sense(self, which: Flags) -> None:
         state, standard = self.scene.state, len(self._sensor_rows)
-        read_sensors(state.rows, self._sensor_rows, self._sensor_gains, which[None], self._observations)
+        read_sensors(
+            state.rows, self._sensor_rows, self._sensor_gains, which[None], self._observations
+        )
         if self._task.extra_sensors:
             np.copyto(self._observations[standard:], self._task.sense(state), where=which)
         self._noise.add_normal(self._observations, self._sensor_noise, which)

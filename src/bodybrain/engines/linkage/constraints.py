@@ -90,7 +90,12 @@ def fit_contact(contact: Record, part: Record, friction: Lanes, stiff: Lanes) ->
     normal_slope = where(closing | (load > 0), stiff, 0.0)
     normal_offset = load + normal_slope * contact.floor
 
-    nx, ny, normal_arm, arm = contact.normal_x, contact.normal_y, contact.normal_arm, contact.tangent_arm
+    nx, ny, normal_arm, arm = (
+        contact.normal_x,
+        contact.normal_y,
+        contact.normal_arm,
+        contact.tangent_arm,
+    )
     slip = ny * part.ux - nx * part.uy + arm * part.spin
     grip = friction * load
     impulse = contact.tangent_offset - contact.tangent_slope * slip

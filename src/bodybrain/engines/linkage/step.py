@@ -10,7 +10,12 @@ from bodybrain.core.lanemath import cos_sin
 from bodybrain.core.lanes import Lanes, Mask, any_lane, load, record, splat, store, where
 from bodybrain.engines.linkage.collide import collide
 from bodybrain.engines.linkage.constraints import fit_contact, fit_joint, prepare_joint, presses
-from bodybrain.engines.linkage.tree import follow_parent, fold_into_parent, solve_root, start_subtree
+from bodybrain.engines.linkage.tree import (
+    fold_into_parent,
+    follow_parent,
+    solve_root,
+    start_subtree,
+)
 from bodybrain.morphology.linkage_scene import ANGLE, SPIN, TOUCHING, VX, VY, X, Y
 
 Records = NDArray[Any]
@@ -103,7 +108,9 @@ def _apply_gravity(model: Records, parents: Indices, parts: Records, fall_m_s: f
         vy = part.vy - fall_m_s
         part.ux, part.uy = part.vx + part.spin * part.arm_y, vy - part.spin * part.arm_x
         part.free_x, part.free_y = fixed.mass * part.vx, fixed.mass * vy
-        part.free_w = fixed.inertia * part.spin + part.arm_x * part.free_y - part.arm_y * part.free_x
+        part.free_w = (
+            fixed.inertia * part.spin + part.arm_x * part.free_y - part.arm_y * part.free_x
+        )
 
 
 @inline

@@ -1,0 +1,3 @@
+from bodybrain.cli.main import main
+
+main()

@@ -1,0 +1,115 @@
+"""Reading users' TOML, and writing files so that none is ever left half written."""
+
+import errno
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from bodybrain.core.errors import BodyBrainError, UserError
+
+AnyPath: TypeAlias = str | os.PathLike[str]
+
+MAX_TOML_BYTES = 250_000
+MAX_TOML_DEPTH = 16
+PARTIAL = ".partial"
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The file's tables, with every key in lower case."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_TOML_BYTES + 1)
+        if len(data) > MAX_TOML_BYTES:
+            raise UserError(
+                f"{path} is over the limit of {MAX_TOML_BYTES:,} bytes. Is it the right file?"
+            )
+        text = data.decode("utf-8-sig")
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    return parse_toml(text, str(path))
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
+    too_deep = UserError(f"{source} nests deeper than the limit of {MAX_TOML_DEPTH}. Flatten it.")
+
+    def fold(value: Any, depth: int) -> Any:
+        if depth > MAX_TOML_DEPTH:
+            raise too_deep
+        if isinstance(value, list):
+            return [fold(item, depth + 1) for item in value]
+        if not isinstance(value, dict):
+            return value
+        table = {}
+        for key, item in value.items():
+            if key.lower() in table:
+                raise UserError(f"{source} has '{key}' twice, in different case. Remove one.")
+            table[key.lower()] = fold(item, depth + 1)
+        return table
+
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    try:
+        table = tomllib.loads("\n".join(lines))
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        cause = str(error).replace(
+            "at end of document", f"at line {len(text.rstrip().splitlines())}, the last"
+        )
+        raise UserError(
+            f"{source} is not valid TOML: {cause}. Write key = value, with text in plain quotes, "
+            "a point in decimals, and # before a comment."
+        ) from None
+    return dict(fold(table, 0))
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write `path` into an error that names the fix."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise BodyBrainError(
+                f"Cannot write {path}: the disk is full ({error.strerror}). Free some space."
+            ) from error
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` only once it is whole."""
+    partial = path.with_name(f".{path.name}{PARTIAL}")
+    try:
+        with writing(path):
+            partial.unlink(missing_ok=True)
+            yield partial
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())
+            partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def new_file(path: AnyPath, force: bool) -> Path:
+    """Check, before any work is done, that `path` may be written."""
+    path = Path(path)
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Give the name of a file.")
+    if path.exists() and not force:
+        raise UserError(
+            f"{path} already exists. Choose another name, or add --force to replace it."
+        )
+    if not path.parent.is_dir():
+        raise UserError(f"The folder {path.parent} does not exist. Create it first.")
+    return path

@@ -1,0 +1,98 @@
+"""From names to parts. A part's module is imported only when the part is asked for."""
+
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from bodybrain.core.errors import UserError, suggest
+from bodybrain.core.protocols import Controller, Encoding, Engine, Optimiser, Part, Task
+
+BASES: dict[str, type[Part]] = {
+    "encoding": Encoding,
+    "controller": Controller,
+    "task": Task,
+    "engine": Engine,
+    "search": Optimiser,
+}
+
+PARTS = {
+    "encoding": {"direct": "bodybrain.genomes.direct:Direct"},
+    "controller": {"feedforward": "bodybrain.controllers.feedforward:FeedForward"},
+    "task": {"walker": "bodybrain.tasks.walker:Walker"},
+    "engine": {
+        "native": "bodybrain.engines.native:NativeEngine",
+        "box2d": "bodybrain.engines.box2d:Box2DEngine",
+    },
+    "search": {
+        "openai-es": "bodybrain.search.openai_es:OpenAIES",
+        "sss": "bodybrain.search.steady_state:SteadyState",
+        "ga": "bodybrain.search.ga:GeneticAlgorithm",
+        "cma-es": "bodybrain.search.cma_es:CMAES",
+    },
+}
+"""The first of each kind is its default."""
+
+
+class MissingLibraryError(UserError):
+    """A part is known, but a library that it needs is not installed."""
+
+
+def find(kind: str, name: str, trusted: Sequence[Path] = ()) -> type[Part]:
+    """The class of a built-in part, or of a user's own, named as `module:Class`.
+
+    A user's module must be installed, already imported, on PYTHONPATH, or in a `trusted` folder.
+    """
+    if ":" not in name and name.lower() not in PARTS[kind]:
+        raise UserError(f"There is no {kind} named '{name}'. {suggest(name, PARTS[kind])}")
+    module_name, _, class_name = PARTS[kind].get(name.lower(), name).partition(":")
+    if ":" in name and module_name not in sys.modules:
+        _permit(module_name, trusted)
+    try:
+        module = importlib.import_module(module_name)
+    except ImportError as error:
+        raise MissingLibraryError(
+            f"The {kind} '{name}' cannot be imported: {error}. Install what is missing."
+        ) from error
+    base = BASES[kind]
+    classes = {
+        key: value
+        for key, value in vars(module).items()
+        if inspect.isclass(value) and issubclass(value, base)
+    }
+    if class_name not in classes:
+        fix = suggest(class_name, classes) if classes else f"Derive it from {base.__name__}."
+        raise UserError(f"{module_name} has no {kind} class named '{class_name}'. {fix}")
+    if inspect.isabstract(classes[class_name]):
+        missing = ", ".join(sorted(classes[class_name].__abstractmethods__))
+        raise UserError(f"The {kind} '{name}' is incomplete. Give it these methods: {missing}.")
+    return classes[class_name]
+
+
+def _permit(module_name: str, trusted: Sequence[Path]) -> None:
+    """Refuse a module that might have come with somebody else's run. Importing it would run it."""
+    steps = module_name.split(".")
+    if not all(step.isidentifier() and not step.startswith("__") for step in steps):
+        raise UserError(f"'{module_name}' is not a module's name. Write it as in my_task:MyTask.")
+    folders = [folder.resolve() for folder in trusted]
+    for folder in folders:
+        if any((folder / name).exists() for name in (steps[0], f"{steps[0]}.py")):
+            sys.path += [] if str(folder) in sys.path else [str(folder)]
+    importlib.invalidate_caches()
+    spec = importlib.util.find_spec(steps[0])
+    if spec:
+        # Python may search the working folder unasked, and anything can be lying there.
+        folders += [
+            Path(p).resolve() for p in os.environ.get("PYTHONPATH", "").split(os.pathsep) if p
+        ]
+        places = spec.submodule_search_locations or [spec.origin or ""]
+        here = Path.cwd().resolve()
+        if here in folders or all(Path(place).resolve().parent != here for place in places):
+            return
+    raise UserError(
+        f"The module '{module_name}' is not installed, or beside a file that you asked to run. "
+        "If you trust it, name its folder with --import-from (in Python, import_from=)."
+    )

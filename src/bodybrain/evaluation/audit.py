@@ -1,0 +1,151 @@
+"""Is this champion real, or does it live on a flaw of its simulator?"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bodybrain.core.arrays import Floats, Seeds
+from bodybrain.core.protocols import Engine, World
+from bodybrain.core.records import Conditions, Failure, Results, Vitals
+from bodybrain.evaluation.robot import Robot
+
+EPISODES = 16
+
+FRAGILE_BELOW = 0.6
+EXPLOIT_BELOW = 0.25
+"""Shares of the score that is kept."""
+
+MAX_DRIFT = 0.5
+MAX_LIFT = 0.01
+MAX_PENETRATION = 0.03
+MAX_JOINT_GAP = 0.1
+"""Shares of the body's length. A body that collapses moves its centre by up to half of that, and
+Box2D opens a joint by several percent for one step at each hard landing."""
+
+Verdict = Literal["holds", "unchecked", "fragile", "exploit"]
+_BY_SEVERITY: tuple[Verdict, ...] = ("holds", "unchecked", "fragile", "exploit")
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    passed: bool | None
+    """None if the check could not be made, or does not apply."""
+    detail: str
+    implies: Verdict = "holds"
+
+    @property
+    def outcome(self) -> str:
+        return {True: "passed", False: "FAILED", None: "not made"}[self.passed]
+
+
+@dataclass(frozen=True)
+class Audit:
+    checks: tuple[Check, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        return max((check.implies for check in self.checks), key=_BY_SEVERITY.index)
+
+    def to_json(self) -> dict[str, object]:
+        checks = [{"name": c.name, "passed": c.passed, "detail": c.detail} for c in self.checks]
+        return {"verdict": self.verdict, "checks": checks}
+
+
+def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit:
+    """Run every check on the same fresh episodes. `other` is a second engine, with its name."""
+    extremes = _Extremes(len(seeds) * robot.experiment.task.roles)
+    fresh = robot.play(seeds, watch=extremes)
+    score = fresh.fitness.mean()
+    checks = [
+        _kept(
+            "fresh episodes",
+            fresh,
+            robot.individual.fitness,
+            f"in the search, over {len(seeds)} new episodes",
+        ),
+        _kept("half time step", robot.play(seeds, Conditions(time_step=0.5)), score, vital=True),
+    ]
+    if other:
+        name, engine = other
+        checks.append(
+            _kept("other engine", robot.on(engine).play(seeds), score, f"on {name}", True)
+        )
+    else:
+        checks.append(Check("other engine", None, "no second engine is installed", "unchecked"))
+    for quantity in ("friction", "mass"):
+        for change in (-0.1, 0.1):
+            results = robot.play(seeds, Conditions(**{quantity: 1 + change}))  # type: ignore[arg-type]
+            checks.append(_kept(f"{quantity} {change:+.0%}", results, score))
+    checks += _motors_off(robot, seeds)
+    size = extremes.first.size_m
+    checks.append(
+        _within("penetration", "at most", extremes.penetration_m, MAX_PENETRATION * size, "m")
+    )
+    checks.append(_within("joint gap", "at most", extremes.joint_gap_m, MAX_JOINT_GAP * size, "m"))
+    return Audit((*checks, _sound(fresh)))
+
+
+def _kept(name: str, results: Results, score: float, note: str = "", vital: bool = False) -> Check:
+    """`vital` marks a change that leaves the true physics as it was."""
+    now, lost = results.fitness.mean(), np.count_nonzero(results.failures)
+    # In this form the share also makes sense for a score below zero.
+    share = 1 - (score - now) / max(abs(score), 1e-9)
+    kept = f"keeps {share:.0%}" if abs(share) < 10 else "scores"
+    detail = f"{kept}: {now:.1f} against {score:.1f} {note}".strip()
+    detail += f"; {lost} episodes failed" if lost else ""
+    if share >= FRAGILE_BELOW:
+        return Check(name, True, detail)
+    return Check(name, False, detail, "exploit" if vital and share < EXPLOIT_BELOW else "fragile")
+
+
+def _within(name: str, verb: str, values: Floats, limits: Floats, unit: str) -> Check:
+    passed = bool(np.all(values <= limits))
+    detail = f"{verb} {values.max():.3f} {unit}; the limit is {limits.min():.3f} {unit}"
+    return Check(name, passed, detail, "holds" if passed else "exploit")
+
+
+def _motors_off(robot: Robot, seeds: Seeds) -> list[Check]:
+    task = robot.experiment.task
+    extremes = _Extremes(len(seeds) * task.roles)
+    results = robot.play(seeds, Conditions(torque=0), extremes)
+    first = extremes.first
+    travel = _within("motors off: travel", "moves", extremes.drift_m, MAX_DRIFT * first.size_m, "m")
+    if not task.needs_motors:
+        travel = Check(travel.name, None, "this task's robots may travel without motors")
+    allowed = MAX_LIFT * first.weight_n * first.size_m + 1e-6
+    energy = _within("motors off: energy", "gains", extremes.gain_j, allowed, "J")
+    return [travel, _sound(results, energy.name) if results.failures.any() else energy]
+
+
+def _sound(results: Results, name: str = "no blow-ups") -> Check:
+    kinds, counts = np.unique(results.failures[results.failures > 0], return_counts=True)
+    if not len(kinds):
+        return Check(name, True, "no episode went non-finite, tunnelled or gained energy")
+    causes = (
+        f"{n} {Failure(kind).name.lower().replace('_', ' ')}"
+        for kind, n in zip(kinds, counts, strict=True)
+    )
+    return Check(
+        name, False, f"of {results.failures.size} episodes, {', '.join(causes)}", "exploit"
+    )
+
+
+class _Extremes:
+    """A watcher that keeps the worst of each vital sign, for the first `used` columns."""
+
+    first: Vitals
+
+    def __init__(self, used: int) -> None:
+        self._used = used
+        self._worst = np.zeros((4, used), np.float32)
+        self.penetration_m, self.joint_gap_m, self.drift_m, self.gain_j = self._worst
+
+    def __call__(self, world: World, rewards: Floats) -> None:
+        now = Vitals(*(values[..., : self._used] for values in vars(world.vitals()).values()))
+        if not hasattr(self, "first"):
+            self.first = now
+        drift = np.linalg.norm(now.centre_m - self.first.centre_m, axis=0)
+        signs = now.penetration_m, now.joint_gap_m, drift, now.energy_j - self.first.energy_j
+        np.maximum(self._worst, signs, out=self._worst)

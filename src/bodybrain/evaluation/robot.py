@@ -1,0 +1,98 @@
+"""One evolved robot, outside the search."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bodybrain.core.arrays import WIDTH, Floats, Seeds
+from bodybrain.core.errors import UserError
+from bodybrain.core.protocols import Brains, Engine, World
+from bodybrain.core.records import Conditions, Individual, Picture, Ports, Recording, Results
+from bodybrain.evaluation import rollout
+from bodybrain.evaluation.experiment import Experiment
+
+TEST = Conditions()
+
+
+@dataclass(frozen=True)
+class Robot:
+    """An individual with the experiment that gives its genome a meaning."""
+
+    experiment: Experiment
+    individual: Individual
+
+    def __post_init__(self) -> None:
+        have = self.individual.genome.shape, self.individual.scale.mean.shape
+        need = self.experiment.example[0].shape, (len(self.ports.sensors),)
+        if have != need:
+            raise UserError(
+                f"The robot has {have[0][0]} genes and {have[1][0]} sensors, but these settings "
+                f"need {need[0][0]} and {need[1][0]}. Keep the settings that shape its brain."
+            )
+
+    @property
+    def ports(self) -> Ports:
+        return self.experiment.ports
+
+    @property
+    def body(self) -> Any:
+        """Its body as data, such as a `Linkage`, in a batch of one."""
+        return self.experiment.genetics.develop(self.individual.genome[None])[0]
+
+    @property
+    def brain_genes(self) -> Floats:
+        return np.asarray(self.experiment.genetics.develop(self.individual.genome[None])[1][0])
+
+    def reset(self) -> None:
+        """Clear the brain's memory, as at the start of an episode."""
+        self._brains.reset(np.ones(WIDTH, bool))
+
+    def act(self, observation: ArrayLike) -> Floats:
+        """A command for each of `ports.motors`, from a raw reading for each of `ports.sensors`."""
+        readings, sensors = np.asarray(observation, np.float32), len(self.ports.sensors)
+        if readings.shape != (sensors,):
+            raise UserError(f"An observation has shape ({sensors},), not {readings.shape}.")
+        return self._brains.act(readings[:, None].repeat(WIDTH, 1), np.ones(WIDTH, bool))[
+            :, 0
+        ].copy()
+
+    def on(self, engine: Engine) -> Self:
+        return replace(self, experiment=replace(self.experiment, engine=engine))
+
+    def play(
+        self, seeds: Seeds, conditions: Conditions = TEST, watch: rollout.Watcher | None = None
+    ) -> Results:
+        """Run an episode for each seed. With `watch`, they all run as one batch."""
+        trials = self.individual.trials(seeds, self.experiment.task.roles, conditions)
+        if watch:
+            return rollout.run(self.experiment, trials, watch)
+        return rollout.Rollout(self.experiment)(trials)
+
+    def pose(self, seed: np.uint64) -> Picture:
+        """The robot at the start of an episode."""
+        bodies = self.body.take(np.zeros(WIDTH * self.experiment.task.roles, np.intp))
+        world = self.experiment.task.world(bodies, self.experiment.engine, TEST)
+        world.reset(np.full(len(bodies), seed), np.arange(len(bodies)) < self.experiment.task.roles)
+        return world.picture(0)
+
+    def record(self, seed: np.uint64) -> Recording:
+        pictures: list[Picture] = []
+        pay: list[float] = []
+
+        def watch(world: World, rewards: Floats) -> None:
+            pictures.append(world.picture(0))
+            pay.append(float(rewards[0]))
+
+        self.play(np.array([seed]), watch=watch)
+        return Recording(pictures, np.cumsum(pay).tolist(), self.experiment.task.control_step_s)
+
+    @cached_property
+    def _brains(self) -> Brains:
+        brains = self.experiment.brains(
+            np.tile(self.brain_genes, (WIDTH, 1)), self.individual.scale
+        )
+        brains.reset(np.ones(WIDTH, bool))
+        return brains

@@ -1,0 +1,156 @@
+"""Starting a run, and taking it to its end."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from loky import cpu_count
+from threadpoolctl import threadpool_limits
+
+from bodybrain.controllers.normalise import input_scale
+from bodybrain.core.errors import BodyBrainError, UserError
+from bodybrain.core.files import AnyPath
+from bodybrain.core.records import Individual
+from bodybrain.evaluation.rollout import Rollout
+from bodybrain.evaluation.workers import Workers
+from bodybrain.runs import examine
+from bodybrain.runs.config import Budget, Config
+from bodybrain.runs.evolution import TRAINING, Search, conclude, evolve
+from bodybrain.runs.folder import AUDIT, REPLAY, REPORT, SUMMARY, Folder, logger
+from bodybrain.runs.sources import load_config, nest
+from bodybrain.runs.stored import Dotted, Run
+from bodybrain.views.progress import Update, progress_display
+
+CHECKPOINT_PERIOD_S = 3.0
+LEAST_SHARE = 8
+"""Trials in a generation for each worker. With fewer, a process costs more than it gives."""
+
+
+def run(
+    source: AnyPath,
+    *,
+    out: AnyPath | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    settings: Dotted | None = None,
+    import_from: AnyPath | None = None,
+    progress: bool = True,
+) -> Run:
+    """Evolve a preset or a TOML file, then test, audit, replay and report its champion.
+
+    `out` defaults to a new folder under ./runs, and `workers` to the cores that may be used.
+    A mistake raises `UserError` before any folder is made.
+    """
+    trusted = () if import_from is None else (Path(import_from),)
+    config = load_config(
+        source, {**(settings or {}), **({} if seed is None else {"seed": seed})}, trusted
+    )
+    count = _worker_count(workers, config)
+    if out is not None:
+        Folder.check_vacant(Path(out))
+    with progress_display(progress) as update:
+        search = Search.start(config)
+        _rehearse(config, search, Rollout(config.experiment))
+        folder = Folder.create(None if out is None else Path(out), Path(source).stem, config)
+        with folder.locked():
+            return _complete(Run(folder, trusted), search, count, update)
+
+
+def resume(
+    run: Run | AnyPath,
+    *,
+    workers: int | None = None,
+    settings: Dotted | None = None,
+    progress: bool = True,
+) -> Run:
+    """Go on from the last checkpoint, to the result that an unbroken run would have had.
+
+    `settings` may give a new total budget. On a finished search, this writes any missing output.
+    """
+    run, changes = examine.load(run), nest(settings or {})
+    if fixed := changes.keys() - {"budget"}:
+        raise UserError(f"'{min(fixed)}' cannot change in the middle of a run. Only budget.* can.")
+    budget = Budget.parse(changes["budget"], "budget") if changes else None
+    count = _worker_count(workers, run.config)
+    with run.folder.locked(), progress_display(progress) as update:
+        run.folder.check_resumable()
+        search = run.folder.search() or Search.start(run.config)
+        folder = run.folder.with_budget(budget) if budget else run.folder
+        return _complete(replace(run, folder=folder), search, count, update)
+
+
+def _worker_count(workers: int | None, config: Config) -> int:
+    if workers is not None and not 1 <= workers <= 1024:
+        raise UserError(f"There cannot be {workers} workers. Give 1 to 1024.")
+    trials = config.search.population * config.experiment.task.episodes
+    return max(1, min(workers or int(cpu_count()), trials // LEAST_SHARE))
+
+
+def _rehearse(config: Config, search: Search, evaluator: Callable[..., Any]) -> None:
+    """Run one episode, to compile the kernels and to let a faulty part fail early."""
+    genome, scale = config.search.favourite(search.optimiser), input_scale(search.moments)
+    seeds, roles = np.zeros(1, np.uint64), config.experiment.task.roles
+    evaluator(Individual(genome, scale, np.nan, 0).trials(seeds, roles, TRAINING))
+
+
+def _complete(run: Run, search: Search, workers: int, update: Update) -> Run:
+    hint = f"`bodybrain resume {run.path}` goes on from the last checkpoint."
+    try:
+        # BLAS changes its last bits with the number of threads.
+        with threadpool_limits(1):
+            if search.spent(run.config) < 1:
+                search = _search(run.folder, search, workers, update)
+            search = conclude(run.config, search, Rollout(run.config.experiment))
+        run.folder.publish(search)
+        _write_outputs(run, search)
+    except KeyboardInterrupt:
+        logger.warning("Stopped. %s", hint)
+        raise
+    except BodyBrainError as error:
+        raise type(error)(f"{error} {hint}") from error
+    return run
+
+
+def _search(folder: Folder, search: Search, count: int, update: Update) -> Search:
+    config, saved, saved_at = folder.config, search, -np.inf
+    with Workers(Rollout(config.experiment), count) as workers:
+        _rehearse(config, search, workers.warm_up)
+        folder.discard_outputs()
+        rounds = evolve(config, search, workers, workers.cpu_seconds)
+        try:
+            for search in rounds:
+                now = search.totals
+                update(search.spent(config), now.generation, now.champion, now.steps, now.seconds)
+                if time.monotonic() - saved_at >= CHECKPOINT_PERIOD_S:
+                    folder.save(search)
+                    saved, saved_at = search, time.monotonic()
+        finally:
+            if search is not saved:
+                folder.save(search)
+    return search
+
+
+def _write_outputs(run: Run, search: Search) -> None:
+    champion, totals, test = run.champion.individual, search.totals, examine.evaluate(run)
+    summary = {
+        "steps": totals.steps,
+        "evaluations": totals.evaluations,
+        "generations": totals.generation,
+        "failures": totals.failures,
+        "best_fitness": champion.fitness,
+        "test_fitness": test["fitness"],
+        "measures": test["measures"],
+        "seconds": totals.seconds,
+        "cpu_seconds": totals.cpu_seconds,
+        "champion_generation": champion.generation,
+        "champion_hash": hashlib.sha256(champion.genome.tobytes()).hexdigest(),
+    }
+    run.folder.write_json(SUMMARY, summary)
+    examine.replay(run, run.path / REPLAY, force=True)
+    findings = examine.audit(run)
+    run.folder.write_json(AUDIT, findings.to_json())
+    examine.write_report(run, findings, run.path / REPORT)

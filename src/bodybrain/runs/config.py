@@ -1,0 +1,212 @@
+"""A run's configuration: its five parts, its budget, and how its champion is chosen."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, cast
+
+from pydantic import Field, model_validator
+
+from bodybrain.core import registry
+from bodybrain.core.errors import UserError, suggest
+from bodybrain.core.protocols import Engine, Optimiser, Part
+from bodybrain.core.settings import Count, Settings
+from bodybrain.evaluation.experiment import Experiment
+
+Table = dict[str, Any]
+
+MAX_GENES = 50_000_000
+"""In a whole population. A generation is copied a few times over, at four bytes a gene."""
+MAX_TRIALS = 1_000_000
+"""In one generation."""
+
+
+class Budget(Settings):
+    """When the search ends: after the generation in which the first of these is reached."""
+
+    steps: Count | None = Field(None, ge=1)
+    """Control steps, summed over all robots. 1e8 is valid."""
+
+    generations: Count | None = Field(None, ge=1)
+    """Generations."""
+
+    evaluations: Count | None = Field(None, ge=1)
+    """Genomes scored."""
+
+    seconds: float | None = Field(None, gt=0)
+    """Wall time of the search alone. A run that ends this way does not repeat exactly."""
+
+    @model_validator(mode="after")
+    def _check_given(self) -> Self:
+        if not self.model_dump(exclude_none=True):
+            raise ValueError(
+                "the run would never end. Give steps, generations, evaluations or seconds."
+            )
+        return self
+
+    def spent(self, used: Mapping[str, float]) -> float:
+        """The share that is gone, of the limit that is nearest."""
+        return max(used[key] / float(limit) for key, limit in self if limit is not None)
+
+
+class Choice(Settings):
+    """How the champion is chosen, and then tested."""
+
+    every: Count = Field(20, ge=1)
+    """Generations between two challenges to the champion by the optimiser's favourite."""
+
+    episodes: Count = Field(32, ge=1, le=10_000)
+    """Episodes in a challenge. They are the same all through the run, and never trained on."""
+
+    test_episodes: Count = Field(30, ge=1, le=10_000)
+    """Further episodes, without training's variation, on which the last champion is tested."""
+
+
+class _Top(Settings):
+    seed: Count = Field(0, ge=0, lt=2**63)
+
+
+SECTIONS: dict[str, type[Settings]] = {"budget": Budget, "champion": Choice}
+TOP_KEYS = ("seed", *registry.PARTS, *SECTIONS)
+
+
+@dataclass(frozen=True)
+class Config:
+    """Validated, complete and self-contained."""
+
+    seed: int
+    names: Mapping[str, str]
+    parts: Mapping[str, Part]
+    budget: Budget
+    champion: Choice
+
+    @classmethod
+    def parse(cls, table: Table, trusted: Sequence[Path] = ()) -> Self:
+        """Raises `UserError`. Users' own parts may be imported from the `trusted` folders."""
+        check_tables(table)
+        names, parts = {}, {}
+        for kind in registry.PARTS:
+            settings = dict(table.get(kind, {}))
+            names[kind] = str(settings.pop("name", next(iter(registry.PARTS[kind]))))
+            parts[kind] = registry.find(kind, names[kind], trusted).parse(settings, kind)
+            names[kind] = names[kind] if ":" in names[kind] else names[kind].lower()
+        config = cls(
+            _Top.parse({"seed": table.get("seed", 0)}).seed,
+            names,
+            parts,
+            Budget.parse(table.get("budget", {}), "budget"),
+            Choice.parse(table.get("champion", {}), "champion"),
+        )
+        config._check_fit()
+        config._check_size()
+        return config
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return Experiment(**{k: cast(Any, part) for k, part in self.parts.items() if k != "search"})
+
+    @property
+    def search(self) -> Optimiser:
+        return cast(Optimiser, self.parts["search"])
+
+    @property
+    def sections(self) -> dict[str, Settings]:
+        return {**self.parts, "budget": self.budget, "champion": self.champion}
+
+    def to_table(self) -> Table:
+        """Every setting, defaults included."""
+        table: Table = {"seed": self.seed}
+        for key, section in self.sections.items():
+            name = {"name": self.names[key]} if key in self.names else {}
+            table[key] = name | section.model_dump(mode="json", exclude_none=True)
+        return table
+
+    def engines(self) -> dict[str, Engine]:
+        """Every installed engine that fits, with this run's physical settings. Its own is first."""
+        own = self.experiment.engine
+        physics = {key: getattr(own, key) for key in Engine.model_fields}
+        engines = {self.names["engine"]: own}
+        for name, part in _installed("engine").items():
+            if part is not type(own) and not _unmet({**self.parts, "engine": part}):
+                engines[name] = cast(Engine, part(**physics))
+        return engines
+
+    def _check_fit(self) -> None:
+        for kind, need in _unmet(self.parts):
+            fits = [
+                f'{other}.name = "{name}"'
+                for other in registry.PARTS
+                for name, part in _installed(other).items()
+                if not _unmet({**self.parts, other: part})
+            ]
+            raise UserError(
+                f"The {kind} '{self.names[kind]}' needs {need}, which no other part gives. "
+                + (f"Any of these would fit: {', '.join(fits)}." if fits else "Choose other parts.")
+            )
+
+    def _check_size(self) -> None:
+        genes, population = self.experiment.example.shape[1], self.search.population
+        if genes * max(population, 256) > MAX_GENES:
+            raise UserError(
+                f"{max(population, 256):,} genomes of {genes:,} genes are over the limit of "
+                f"{MAX_GENES:,} genes in all. Lower search.population, or shrink the controller."
+            )
+        if population * self.experiment.task.episodes > MAX_TRIALS:
+            raise UserError(
+                f"search.population times task.episodes is over {MAX_TRIALS:,}. Lower either."
+            )
+
+
+def _installed(kind: str) -> dict[str, type[Part]]:
+    parts = {}
+    for name in registry.PARTS[kind]:
+        try:
+            parts[name] = registry.find(kind, name)
+        except registry.MissingLibraryError:
+            continue
+    return parts
+
+
+def _unmet(parts: Mapping[str, Part | type[Part]]) -> list[tuple[str, str]]:
+    provided = frozenset().union(*(part.provides for part in parts.values()))
+    return [(kind, need) for kind, part in parts.items() for need in sorted(part.needs - provided)]
+
+
+def check_tables(table: Table) -> None:
+    for key, value in table.items():
+        if key not in TOP_KEYS:
+            raise UserError(f"'{key}' is not a table of the configuration. {_place(key)}")
+        if key != "seed" and not isinstance(value, dict):
+            example = f'{key}.name = "{value}"' if key in registry.PARTS else f"[{key}]"
+            raise UserError(f"'{key}' is a table, not a value. Write it as in {example}.")
+
+
+def _place(key: str) -> str:
+    """Where a stray key belongs."""
+    owners = [*SECTIONS.items()]
+    owners += [(kind, part) for kind in registry.PARTS for part in _installed(kind).values()]
+    homes = dict.fromkeys(f"'{kind}.{key}'" for kind, owner in owners if key in owner.model_fields)
+    return f"Did you mean {' or '.join(homes)}?" if homes else suggest(key, (*TOP_KEYS, "preset"))
+
+
+def overlay(base: Table, changes: Table, trusted: Sequence[Path] = ()) -> Table:
+    """`base` with `changes` on top.
+
+    A budget replaces the old one whole. A part under a new name keeps those of the old part's
+    settings that it has too.
+    """
+    check_tables(base)
+    check_tables(changes)
+    table = copy.deepcopy(base)
+    for key, change in changes.items():
+        if key in ("seed", "budget"):
+            table[key] = change
+            continue
+        old = table.get(key, {})
+        if key in registry.PARTS and change.get("name", old.get("name")) != old.get("name"):
+            known = registry.find(key, str(change["name"]), trusted).model_fields
+            old = {setting: value for setting, value in old.items() if setting in known}
+        table[key] = old | change
+    return table

@@ -1,0 +1,170 @@
+"""The one evolution loop."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from bodybrain.controllers.normalise import first_moments, input_scale
+from bodybrain.core.arrays import Doubles
+from bodybrain.core.protocols import Evaluator
+from bodybrain.core.records import Candidates, Conditions, Individual, Results, State, Trials
+from bodybrain.core.seeds import episode_seeds, generator
+from bodybrain.runs.config import Config
+
+TRAINING = Conditions(training=True)
+
+MAX_LOG_ROWS = 4096
+MAX_BESTS = 128
+"""Past these, every second one is dropped, so a folder and a process stop growing."""
+
+
+class Row(NamedTuple):
+    """A row of the log. The counts and times are totals since the start."""
+
+    generation: int = 0
+    steps: int = 0
+    evaluations: int = 0
+    failures: int = 0
+    """Episodes that blew up."""
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    best: float = np.nan
+    median: float = np.nan
+    champion: float = np.nan
+
+
+@dataclass(frozen=True)
+class Search:
+    """All that a search knows between two rounds. It is never changed, so any one can be saved."""
+
+    optimiser: State
+    moments: Doubles
+    log: tuple[Row, ...] = ()
+    bests: tuple[Individual, ...] = ()
+    """The best of each generation."""
+    champion: Individual | None = None
+
+    @classmethod
+    def start(cls, config: Config) -> Self:
+        experiment = config.experiment
+        state = config.search.start(experiment.genetics, generator(config.seed, "start"))
+        return cls(state, first_moments(len(experiment.ports.sensors)))
+
+    @property
+    def totals(self) -> Row:
+        return self.log[-1] if self.log else Row()
+
+    def spent(self, config: Config) -> float:
+        """The share of the budget that is gone."""
+        return config.budget.spent({**self.totals._asdict(), "generations": self.totals.generation})
+
+
+def evolve(
+    config: Config, search: Search, evaluator: Evaluator, cpu_clock: Callable[[], float]
+) -> Iterator[Search]:
+    """Yield the search after each round, until the budget is spent."""
+    wall_origin = time.perf_counter() - search.totals.seconds
+    cpu_origin = cpu_clock() - search.totals.cpu_seconds
+    while search.spent(config) < 1:
+        search = _round(config, search, evaluator)
+        if _challenge_is_due(config, search):
+            search = _challenge(config, search, evaluator)
+        seconds, cpu_seconds = time.perf_counter() - wall_origin, cpu_clock() - cpu_origin
+        search = _amend(search, seconds=seconds, cpu_seconds=cpu_seconds)
+        yield search
+
+
+def conclude(config: Config, search: Search, evaluator: Evaluator) -> Search:
+    """Give the last favourite its challenge.
+
+    The result is not for the checkpoint: a run that is extended must go on as if it never paused.
+    """
+    return search if _challenge_is_due(config, search) else _challenge(config, search, evaluator)
+
+
+def _challenge_is_due(config: Config, search: Search) -> bool:
+    return search.totals.generation == 1 or search.totals.generation % config.champion.every == 0
+
+
+def _round(config: Config, search: Search, evaluator: Evaluator) -> Search:
+    task, scale = config.experiment.task, input_scale(search.moments)
+    rng = generator(config.seed, "round", search.totals.generation + 1)
+
+    def evaluate(candidates: Candidates) -> Doubles:
+        nonlocal search
+        genomes, groups, generation = (
+            candidates.genomes,
+            candidates.groups,
+            search.totals.generation + 1,
+        )
+        seeds = episode_seeds(
+            (groups.max() + 1) * task.episodes, config.seed, "training", generation
+        )
+        cast = np.arange(len(genomes)).repeat(task.episodes * task.roles).reshape(-1, task.roles)
+        seeds = seeds.reshape(-1, task.episodes)[groups].ravel()
+        results = evaluator(Trials(genomes, cast, seeds, TRAINING, scale))
+
+        objectives = results.objectives.reshape(len(genomes), task.episodes * task.roles, -1).mean(
+            axis=1
+        )
+        failed = results.failures.reshape(len(genomes), -1).max(axis=1, keepdims=True) > 0
+        ranked = np.where(failed, -np.inf, objectives)
+        first = ranked[:, 0].argmax()
+        best = Individual(genomes[first].copy(), scale, float(objectives[first, 0]), generation)
+        row = _counted(search.totals, results)._replace(
+            generation=generation,
+            evaluations=search.totals.evaluations + len(genomes),
+            best=best.fitness,
+            median=float(np.median(objectives[:, 0])),
+        )
+        search = replace(
+            search,
+            moments=search.moments + results.moments.sum(axis=(0, 1)),
+            log=thinned(search.log, row, MAX_LOG_ROWS),
+            bests=thinned(search.bests, best, MAX_BESTS),
+        )
+        return ranked
+
+    state = config.search.advance(search.optimiser, config.experiment.genetics, evaluate, rng)
+    return replace(search, optimiser=state)
+
+
+def _challenge(config: Config, search: Search, evaluator: Evaluator) -> Search:
+    """Score the optimiser's favourite on the episodes that choose the champion."""
+    genome, champion = config.search.favourite(search.optimiser), search.champion
+    challenger = Individual(genome, input_scale(search.moments), np.nan, search.totals.generation)
+    seeds = episode_seeds(config.champion.episodes, config.seed, "challenge")
+    results = evaluator(challenger.trials(seeds, config.experiment.task.roles, TRAINING))
+    fitness = float(results.fitness.mean())
+    if champion is None or fitness > champion.fitness:
+        champion = replace(challenger, fitness=fitness)
+    row = _counted(search.totals, results)._replace(champion=champion.fitness)
+    return _amend(replace(search, champion=champion), **row._asdict())
+
+
+def _counted(totals: Row, results: Results) -> Row:
+    steps, failures = int(results.steps.sum()), int(results.failures.any(axis=1).sum())
+    return totals._replace(steps=totals.steps + steps, failures=totals.failures + failures)
+
+
+def _amend(search: Search, **figures: float) -> Search:
+    return replace(search, log=(*search.log[:-1], search.totals._replace(**figures)))  # type: ignore[arg-type]
+
+
+Dated = TypeVar("Dated", bound=Row | Individual)
+
+
+def thinned(kept: tuple[Dated, ...], latest: Dated, limit: int) -> tuple[Dated, ...]:
+    """Add `latest`. Keep the first, the latest, and at most `limit` evenly spaced between them."""
+
+    def stride(generation: int) -> int:
+        return 1 << ((generation - 1) // limit).bit_length()
+
+    now = stride(latest.generation)
+    # Until the stride doubles, only the last one can be off it.
+    settled = len(kept) - 1 if kept and stride(kept[-1].generation) == now else 0
+    rest = (item for item in kept[settled:] if item.generation % now == 0 or item.generation == 1)
+    return (*kept[:settled], *rest, latest)

@@ -1,0 +1,216 @@
+"""The run folder. Every file in it is replaced whole, so a crash at any moment leaves it usable."""
+
+import hashlib
+import json
+import logging
+import platform
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from importlib import metadata
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+from filelock import FileLock, Timeout
+
+from bodybrain.core.errors import UserError
+from bodybrain.core.files import read_toml, write_text, writing
+from bodybrain.core.records import Individual
+from bodybrain.runs import storage
+from bodybrain.runs.config import Budget, Config, Table
+from bodybrain.runs.evolution import Row, Search
+
+FORMAT = 1
+
+CONFIG, VERSIONS, LOG, CHAMPION = "config.toml", "versions.json", "log.csv", "champion.npz"
+CHECKPOINT, PREVIOUS = "checkpoint.npz", "checkpoint.previous.npz"
+SUMMARY, AUDIT, REPLAY, REPORT = "summary.json", "audit.json", "replay.html", "report.html"
+OUTPUTS = (SUMMARY, AUDIT, REPLAY, REPORT)
+"""Written once the search is over."""
+
+_LIBRARIES = ("bodybrain", "numpy", "numba", "llvmlite", "deap", "box2d", "ufal.pybox2d")
+
+logger = logging.getLogger("bodybrain")
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    config: Config
+    table: Table
+    """config.toml as it is written, which a later release may complete with new defaults."""
+
+    @classmethod
+    def create(cls, path: Path | None, name: str, config: Config) -> Self:
+        """Start a run in `path`, or in a new folder under ./runs that is named after `name`."""
+        path = path or _claim(Path("runs"), name)
+        folder = cls(path, config, config.to_table())
+        with writing(path):
+            path.mkdir(parents=True, exist_ok=True)
+        with folder.locked():
+            cls.check_vacant(path)
+            folder.write_json(VERSIONS, _versions(config))
+            write_text(path / CONFIG, tomli_w.dumps(folder.table))  # from here on it is a run
+        return folder
+
+    @classmethod
+    def open(cls, path: Path, trusted: Sequence[Path] = ()) -> Self:
+        if not (path / CONFIG).is_file():
+            raise UserError(f"{path} is not a run folder: it has no {CONFIG}. Check the path.")
+        written = _read_json(path / VERSIONS, "Restore it, or copy it from another run.")
+        if written.get("format") != FORMAT:
+            raise UserError(
+                f"{path} has format {written.get('format')}, and this release reads format "
+                f"{FORMAT}. Upgrade bodybrain."
+            )
+        table = read_toml(path / CONFIG)
+        try:
+            return cls(path, Config.parse(table, trusted), table)
+        except UserError as error:
+            raise UserError(f"In {path / CONFIG}: {error}") from error
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other writers out. The system drops the lock if this process dies."""
+        lock = FileLock(self.path / ".lock", blocking=False)
+        with writing(self.path):
+            try:
+                lock.acquire()
+            except Timeout:
+                raise UserError(
+                    f"Another process is running in {self.path}. Let it end, or stop it."
+                ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def with_budget(self, budget: Budget) -> Self:
+        table = self.table | {"budget": budget.model_dump(exclude_none=True)}
+        write_text(self.path / CONFIG, tomli_w.dumps(table))
+        return replace(self, config=replace(self.config, budget=budget), table=table)
+
+    def check_resumable(self) -> None:
+        """Scores under two versions of a task must not be mixed in one search."""
+        then, now = self.read_json(VERSIONS).get("task"), self.config.experiment.task.version
+        if then != now:
+            raise UserError(
+                f"{self.path} was evolved on version {then} of its task, which is now at version "
+                f"{now} and scores differently. Start a new run from its {CONFIG}."
+            )
+
+    def save(self, search: Search) -> None:
+        """Write a checkpoint, and keep the one before in case the disk damages this one."""
+        if (self.path / CHECKPOINT).exists():
+            with writing(self.path / PREVIOUS):
+                (self.path / CHECKPOINT).replace(self.path / PREVIOUS)
+        storage.write(self.path / CHECKPOINT, storage.pack_search(search), self._fingerprint)
+        self.publish(search)
+
+    def publish(self, search: Search) -> None:
+        """Write the parts of a search that people read: the log and the champion."""
+        lines = (
+            ",".join(f"{v:.6g}" if isinstance(v, float) else str(v) for v in row)
+            for row in search.log
+        )
+        write_text(self.path / LOG, "\n".join([",".join(Row._fields), *lines, ""]))
+        if search.champion:
+            arrays = storage.pack_individuals([search.champion])
+            storage.write(self.path / CHAMPION, arrays, self._fingerprint)
+
+    def search(self) -> Search | None:
+        """The latest checkpoint that is whole, or None if there has not been one."""
+        damage: list[str] = []
+        for path in (self.path / CHECKPOINT, self.path / PREVIOUS):
+            try:
+                if path.exists():
+                    search = storage.read(path, storage.unpack_search, self._fingerprint)
+                    if damage:
+                        logger.warning("%s Using the checkpoint before it.", damage[0])
+                    return search
+            except storage.DamagedError as error:
+                damage.append(str(error))
+        if damage:
+            raise UserError(
+                f"{' '.join(damage)} Restore a checkpoint from a copy. Or delete the damaged ones, "
+                "and `bodybrain resume` repeats the search from its seed."
+            )
+        return None
+
+    def champion(self) -> Individual:
+        fix = f"`bodybrain resume {self.path}` writes it."
+        if not (self.path / CHAMPION).exists():
+            raise UserError(f"{self.path} has no {CHAMPION}. {fix}")
+        try:
+            return storage.read(
+                self.path / CHAMPION, lambda a: storage.unpack_individuals(a)[0], self._fingerprint
+            )
+        except storage.DamagedError as error:
+            raise UserError(f"{error} {fix}") from error
+
+    def discard_outputs(self) -> None:
+        """They describe a champion that a longer search is about to replace."""
+        with writing(self.path):
+            for name in OUTPUTS:
+                (self.path / name).unlink(missing_ok=True)
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        return _read_json(self.path / name, f"`bodybrain resume {self.path}` writes it.")
+
+    def write_json(self, name: str, value: dict[str, Any]) -> None:
+        write_text(self.path / name, json.dumps(value, indent=2) + "\n")
+
+    @property
+    def _fingerprint(self) -> str:
+        settings = {key: value for key, value in self.table.items() if key != "budget"}
+        return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+
+    @staticmethod
+    def check_vacant(path: Path) -> None:
+        if path.is_file():
+            raise UserError(f"{path} is a file. Give --out a folder.")
+        if (path / CONFIG).exists() and (path / VERSIONS).exists():
+            raise UserError(
+                f"{path} already holds a run. Go on with `bodybrain resume {path}`, "
+                "or choose another --out."
+            )
+        # A lock file with versions.json alone is a start that was killed at once.
+        ours = (VERSIONS,) if (path / ".lock").exists() else ()
+        for name in (CONFIG, VERSIONS, LOG, CHAMPION, CHECKPOINT, PREVIOUS, *OUTPUTS):
+            if name not in ours and (path / name).exists():
+                raise UserError(f"A run would overwrite {path / name}. Choose another --out.")
+
+
+def _claim(parent: Path, name: str) -> Path:
+    with writing(parent):
+        parent.mkdir(exist_ok=True)
+        for number in count(1):
+            with suppress(FileExistsError):
+                (path := parent / f"{name}-{number}").mkdir()
+                break
+    return path
+
+
+def _read_json(path: Path, fix: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        raise UserError(f"{path} is missing. {fix}") from None
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise UserError(f"{path} is damaged ({error}). {fix}") from error
+
+
+def _versions(config: Config) -> dict[str, Any]:
+    libraries = {}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            libraries[name] = metadata.version(name)
+    return {
+        "format": FORMAT,
+        "task": config.experiment.task.version,
+        "python": platform.python_version(),
+        "machine": f"{platform.system()} {platform.machine()}",
+        "libraries": libraries,
+    }

@@ -1,0 +1,74 @@
+"""Where a configuration comes from: a preset or a file, and settings given on top."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bodybrain.core.errors import UserError, suggest
+from bodybrain.core.files import AnyPath, parse_toml, read_toml
+from bodybrain.runs.config import Config, Table, overlay
+
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
+
+FILE_SETTINGS = (("encoding", "body"),)
+"""Settings that may name a TOML file. Its contents replace the name, so a run stands alone."""
+
+
+def read_preset(name: str) -> tuple[str, Table]:
+    """A preset's one-line summary, and its tables."""
+    if name.lower() not in PRESETS:
+        raise UserError(f"There is no preset or file named '{name}'. {suggest(name, PRESETS)}")
+    table = read_toml(PRESETS[name.lower()])
+    return table.pop("summary"), table
+
+
+def load_config(
+    source: AnyPath, settings: Mapping[str, Any], trusted: Sequence[Path] = ()
+) -> Config:
+    """The configuration in a preset or a file, with dotted `settings` on top."""
+    path, trusted = Path(source), [*trusted, Path.cwd()]
+    if not path.suffix and not path.is_file():
+        table = read_preset(str(source))[1]
+    else:
+        trusted.insert(0, path.parent)
+        table = _with_files(read_toml(path), path.parent)
+        if "preset" in table:
+            table = overlay(read_preset(str(table.pop("preset")))[1], table, trusted)
+    return Config.parse(overlay(table, nest(settings), trusted), trusted)
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """Split KEY=VALUE. The value is TOML, or else plain text."""
+    key, equals, value = (piece.strip() for piece in text.partition("="))
+    if not (key and equals):
+        raise UserError(f"'{text}' is not KEY=VALUE. Write it as in --set search.population=64.")
+    literal = value.lower() if value.lower() in ("true", "false") else value
+    try:
+        (parsed,) = parse_toml(f"value = {literal}", key).values()
+    except ValueError:
+        return key.lower(), value
+    return key.lower(), parsed
+
+
+def nest(settings: Mapping[str, Any]) -> Table:
+    """Turn `{"search.population": 64}` into tables."""
+    table: Table = {}
+    for dotted, value in settings.items():
+        *parents, key = dotted.strip().lower().split(".")
+        inner = table
+        for parent in parents:
+            inner = inner.setdefault(parent, {})
+            if not isinstance(inner, dict):
+                raise UserError(
+                    f"'{dotted}' clashes with the value given for '{parent}'. Remove one."
+                )
+        inner[key] = value
+    return _with_files(table, Path())
+
+
+def _with_files(table: Table, folder: Path) -> Table:
+    for section, key in FILE_SETTINGS:
+        settings = table.get(section)
+        if isinstance(settings, dict) and isinstance(settings.get(key), str | Path):
+            settings[key] = read_toml(folder / Path(settings[key]).expanduser())
+    return table

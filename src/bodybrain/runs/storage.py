@@ -1,0 +1,95 @@
+"""Searches and individuals as npz files. Nothing in them is pickled, so reading runs no code."""
+
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bodybrain.core.errors import UserError
+from bodybrain.core.files import replacing
+from bodybrain.core.records import Individual, InputScale
+from bodybrain.runs.evolution import Row, Search
+
+Arrays = dict[str, NDArray[Any]]
+Stored = TypeVar("Stored")
+
+_LOG = np.dtype(list(Row.__annotations__.items()))
+
+
+class DamagedError(UserError):
+    """A file of a run folder cannot be read."""
+
+
+def write(path: Path, arrays: Arrays, fingerprint: str) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, fingerprint=fingerprint, **arrays)
+
+
+def read(path: Path, unpack: Callable[[Arrays], Stored], fingerprint: str) -> Stored:
+    """Raises `DamagedError`, or `UserError` if the file was made under other settings."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # We never compress, so this also stops a small file from filling the memory.
+            if sum(entry.file_size for entry in archive.infolist()) > path.stat().st_size:
+                raise ValueError("it unpacks to more than its size")
+        with np.load(path, allow_pickle=False) as members:
+            arrays = dict(members)
+        stored, found = unpack(arrays), str(arrays["fingerprint"])
+    except (
+        *(OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError, MemoryError),
+        *(zipfile.BadZipFile, zlib.error),
+    ) as error:
+        raise DamagedError(f"{path} is damaged ({error}).") from error
+    if found != fingerprint:
+        raise UserError(
+            f"{path} was made under other settings than config.toml now holds. Undo the edit to "
+            "config.toml. To try other settings, run a copy of that file, or use `evaluate --set`."
+        )
+    return stored
+
+
+def pack_individuals(individuals: Sequence[Individual]) -> Arrays:
+    return {
+        "genome": np.array([one.genome for one in individuals]),
+        "input_mean": np.array([one.scale.mean for one in individuals]),
+        "input_deviation": np.array([one.scale.deviation for one in individuals]),
+        "fitness": np.array([one.fitness for one in individuals]),
+        "generation": np.array([one.generation for one in individuals]),
+    }
+
+
+def unpack_individuals(arrays: Arrays) -> tuple[Individual, ...]:
+    names = "genome", "input_mean", "input_deviation", "fitness", "generation"
+    return tuple(
+        Individual(genome, InputScale(mean, deviation), float(fitness), int(generation))
+        for genome, mean, deviation, fitness, generation in zip(
+            *(arrays[n] for n in names), strict=True
+        )
+    )
+
+
+def pack_search(search: Search) -> Arrays:
+    groups = {
+        "optimiser": search.optimiser,
+        "bests": pack_individuals(search.bests),
+        "champion": pack_individuals([search.champion] if search.champion else []),
+    }
+    arrays = {f"{group}/{name}": a for group, named in groups.items() for name, a in named.items()}
+    return {**arrays, "moments": search.moments, "log": np.array(list(search.log), _LOG)}
+
+
+def unpack_search(arrays: Arrays) -> Search:
+    def group(prefix: str) -> Arrays:
+        return {k.removeprefix(prefix): a for k, a in arrays.items() if k.startswith(prefix)}
+
+    return Search(
+        optimiser=group("optimiser/"),
+        moments=arrays["moments"],
+        log=tuple(Row(*row) for row in arrays["log"].tolist()),
+        bests=unpack_individuals(group("bests/")),
+        champion=next(iter(unpack_individuals(group("champion/"))), None),
+    )

@@ -1,0 +1,69 @@
+"""A generational genetic algorithm (Holland, 1975), with DEAP's selection."""
+
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from deap import base, tools
+from numpy.random import Generator
+from pydantic import Field, model_validator
+
+from bodybrain.core.arrays import Doubles
+from bodybrain.core.protocols import Variation
+from bodybrain.core.records import Genomes
+from bodybrain.core.settings import Count
+from bodybrain.search.breeding import Breeding
+from bodybrain.search.deap_random import seeded_globals
+
+
+class _Fitness(base.Fitness):  # type: ignore[misc]
+    weights = (1.0,)
+
+
+class _Parent(NamedTuple):
+    row: int
+    fitness: _Fitness
+
+
+class GeneticAlgorithm(Breeding):
+    """Select parents, cross and mutate them, and keep an elite unchanged."""
+
+    selection: Literal["tournament", "proportional"] = "tournament"
+    """"proportional" draws parents by how far their fitness is above the generation's lowest."""
+
+    tournament_size: Count = Field(8, ge=1, le=1000)
+    """Each parent is the best of this many, drawn at random."""
+
+    crossover_rate: float = Field(0.7, ge=0, le=1)
+    """The share of children that have two parents."""
+
+    elite: Count = Field(1, ge=0)
+    """How many of the best go on unchanged."""
+
+    @model_validator(mode="after")
+    def _check_elite(self) -> Self:
+        if self.elite >= self.population:
+            raise ValueError(
+                f"the elite leaves no room for children. Set it below {self.population}."
+            )
+        return self
+
+    def breed(
+        self, genomes: Genomes, fitness: Doubles, variation: Variation, rng: Generator
+    ) -> Genomes:
+        # DEAP's roulette needs positive values. Failed genomes stay below all others.
+        sound = np.isfinite(fitness)
+        worth = np.where(
+            sound, fitness - fitness[sound].min(initial=np.finfo(float).max) + 1e-9, 1e-18
+        )
+        parents = [_Parent(row, _Fitness((value,))) for row, value in enumerate(worth.tolist())]
+        count = self.population - self.elite
+        with seeded_globals(rng):
+            if self.selection == "tournament":
+                chosen = tools.selTournament(parents, 2 * count, self.tournament_size)
+            else:
+                chosen = tools.selStochasticUniversalSampling(parents, 2 * count)
+        mothers, fathers = rng.permutation([parent.row for parent in chosen]).reshape(2, count)
+        children, crossed = genomes[mothers], rng.random(count) < self.crossover_rate
+        children[crossed] = variation.cross(children[crossed], genomes[fathers[crossed]], rng)
+        elite = [parent.row for parent in tools.selBest(parents, self.elite)]
+        return np.concatenate([genomes[elite], variation.mutate(children, rng)])
