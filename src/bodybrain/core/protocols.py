@@ -162,7 +162,10 @@ class World(ABC):
 
     @abstractmethod
     def step(self, actions: Floats) -> Floats:
-        """Apply (motors, batch) and return (batch,) rewards, zero where nothing was running."""
+        """Apply (motors, batch) and return (batch,) rewards, zero where nothing was running.
+
+        The next step may overwrite the rewards, and what `observe` gave.
+        """
 
     @abstractmethod
     def measures(self) -> dict[str, Floats]:

@@ -46,7 +46,7 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
     while True:
         if watch:
             watch(world, rewards)
-        if not world.running.any():
+        if not np.count_nonzero(world.running):
             break
         observations = world.observe()
         if step % SAMPLE_PERIOD == 0:

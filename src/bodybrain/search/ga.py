@@ -52,9 +52,7 @@ class GeneticAlgorithm(Breeding):
     ) -> Genomes:
         # DEAP's roulette needs positive values. Failed genomes stay below all others.
         sound = np.isfinite(fitness)
-        worth = np.where(
-            sound, fitness - fitness[sound].min(initial=np.finfo(float).max) + 1e-9, 1e-18
-        )
+        worth = np.where(sound, fitness - min(fitness[sound], default=0) + 1e-9, 1e-18)
         parents = [_Parent(row, _Fitness((value,))) for row, value in enumerate(worth.tolist())]
         count = self.population - self.elite
         with seeded_globals(rng):

@@ -52,6 +52,17 @@ def read_sensors(
 
 
 @kernel
+def close_step(
+    stepped: Flags, ended: Flags, limit: int, steps: Indices, running: Flags, rewards: Floats
+) -> None:
+    """Count the step, pay only those that survived it, and stop those that are done."""
+    for i in range(len(steps)):
+        steps[i] += stepped[i]
+        rewards[i] = rewards[i] if running[i] else 0
+        running[i] &= (not ended[i]) & (steps[i] < limit)
+
+
+@kernel
 def inspect(
     state: Floats,
     parents: Indices,

@@ -12,7 +12,7 @@ from bodybrain.core.records import Conditions, Failure, Picture, Vitals
 from bodybrain.morphology import linkage_scene as rows
 from bodybrain.morphology.linkage import Linkage, total
 from bodybrain.morphology.linkage_scene import LinkageScene, LinkageState
-from bodybrain.tasks.linkage_kernels import drive, inspect, read_sensors
+from bodybrain.tasks.linkage_kernels import close_step, drive, inspect, read_sensors
 
 if TYPE_CHECKING:
     from bodybrain.tasks.linkage import LinkageTask
@@ -69,6 +69,11 @@ class LinkageWorld(World):
         self._sensor_gains = np.array([sensor.gain for sensor in sensors], np.float32)
         self._observations = aligned_zeros((len(sensors) + len(task.extra_sensors), batch))
         self._actions = aligned_zeros((parts - 1, batch))
+        self._rewards, self._stepped, self._ended = (
+            np.zeros(batch),
+            self.running.copy(),
+            self.running.copy(),
+        )
         self._noise = Noise(seeds, "sensors and motors")
         self._sensor_noise = task.training_sensor_noise if conditions.training else 0.0
         self._action_noise = (
@@ -100,7 +105,7 @@ class LinkageWorld(World):
 
     def step(self, actions: Floats) -> Floats:
         scene, task, running = self.scene, self._task, self.running
-        np.copyto(self._actions, actions)
+        self._actions[:] = actions
         self._noise.add_normal(self._actions, self._action_noise, running)
         drive(
             self._actions,
@@ -109,12 +114,14 @@ class LinkageWorld(World):
             scene.motor_speed_rad_s,
             scene.motor_torque_n_m,
         )
-        self.steps += running
+        self._stepped[:] = running
         self._advance(running)
-        rewards = np.where(running, task.reward(self._before, scene.state, self._actions), 0)
-        running &= ~task.ended(scene.state) & (self.steps < task.steps)
+        # Assigning checks the shapes of what a user's task returns. A kernel would not.
+        self._rewards[:] = task.reward(self._before, scene.state, self._actions)
+        self._ended[:] = task.ended(scene.state)
         self._sense(running)
-        return rewards
+        close_step(self._stepped, self._ended, task.steps, self.steps, running, self._rewards)
+        return self._rewards
 
     def measures(self) -> dict[str, Floats]:
         return self._task.measures(self._start, self.scene.state)
@@ -176,7 +183,7 @@ class LinkageWorld(World):
     def _advance(self, which: Flags) -> None:
         """Step the physics, and throw out any robot that it has broken."""
         scene = self.scene
-        np.copyto(self._before.rows, scene.state.rows)
+        self._before.rows[:] = scene.state.rows
         self._simulation.step(which)
         if inspect(
             scene.state.rows,

@@ -38,11 +38,28 @@ class Walker(LinkageTask):
         return Ground(SPACING_M, np.ascontiguousarray(heights.T))
 
     def reward(self, before: LinkageState, state: LinkageState, actions: Floats) -> Floats:
-        x, tilt = state.x[0], np.abs(state.angle[0]) - np.abs(before.angle[0])
-        return np.where(x < 0, PAY_FOR_LEAVING, PAY_PER_M * (x - before.x[0]) - COST_PER_RAD * tilt)
+        pay = np.empty(state.x.shape[1], np.float32)
+        _pay(before.x, before.angle, state.x, state.angle, pay)
+        return pay
 
     def ended(self, state: LinkageState) -> Flags:
-        return np.asarray((state.x[0] < 0) | (state.x[0] > FINISH_M))
+        off = np.empty(state.x.shape[1], bool)
+        _off_course(state.x, off)
+        return off
+
+
+# In numpy these two would take a tenth of a run.
+@kernel
+def _pay(x_before: Floats, angle_before: Floats, x: Floats, angle: Floats, pay: Floats) -> None:
+    for i in range(len(pay)):
+        advance, tilt = x[0, i] - x_before[0, i], abs(angle[0, i]) - abs(angle_before[0, i])
+        pay[i] = PAY_FOR_LEAVING if x[0, i] < 0 else PAY_PER_M * advance - COST_PER_RAD * tilt
+
+
+@kernel
+def _off_course(x: Floats, off: Flags) -> None:
+    for i in range(len(off)):
+        off[i] = (x[0, i] < 0) | (x[0, i] > FINISH_M)
 
 
 @kernel
