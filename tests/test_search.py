@@ -67,11 +67,11 @@ def test_steady_state_replaces_the_worse_half_by_mutants_of_the_better(ranks):
 
 
 def test_proportional_selection_gives_children_in_proportion():
-    ga = GeneticAlgorithm(population=4001, selection="proportional", elite=1)
-    fitness = np.resize([-10.0, -9, -7, -np.inf], 4001)
+    ga = GeneticAlgorithm(population=1001, selection="proportional", elite=1)
+    fitness = np.resize([-10.0, -9, -7, -np.inf], 1001)
     elite, *children = climb(ga, 1, lambda _: fitness, 1)["genomes"][:, 0]
     assert fitness[int(elite)] == -7
-    shares = np.bincount(np.int64(children) % 4, minlength=4) / 4000
+    shares = np.bincount(np.int64(children) % 4, minlength=4) / 1000
     assert shares == pytest.approx([0, 0.25, 0.75, 0], abs=0.03)
 
 

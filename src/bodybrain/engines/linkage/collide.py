@@ -39,8 +39,6 @@ def _set_contact(
     gap = height * normal_y - SKIN_M
     push = minimum(gap * -PUSH_RATE_PER_S, MAX_PUSH_M_S)
     contact.floor = where(gap > 0, gap * (-1 / step_s), push)
-    contact.normal_offset = contact.normal_slope = 0.0
-    contact.tangent_offset = contact.tangent_slope = 0.0
     part.touching = where(gap < TOUCH_M, 1.0, part.touching)
 
 

@@ -47,7 +47,6 @@ def prepare_joint(
     part.slowest = where(at_lower, -UNBOUNDED, slowest)
     part.fastest = where(at_upper, UNBOUNDED, fastest)
     part.drag = torque * (step_s / FREE_SPEED_RAD_S)
-    part.motor_offset = part.motor_slope = part.limit_offset = part.limit_slope = 0.0
 
 
 @inline
@@ -75,8 +74,41 @@ def _normal_speed(contact: Record, part: Record) -> Lanes:
 
 
 @inline
-def presses(contact: Record, part: Record) -> Mask:
-    return contact.normal_offset > contact.normal_slope * _normal_speed(contact, part)
+def _slip_speed(contact: Record, part: Record) -> Lanes:
+    return contact.normal_y * part.ux - contact.normal_x * part.uy + contact.tangent_arm * part.spin
+
+
+@inline
+def warm_start(last: Record, part: Record, left: Record, right: Record) -> None:
+    """Begin from level lines at the last step's impulses."""
+    part.motor_offset, part.limit_offset = last.motor, 0.0
+    left.normal_offset, left.tangent_offset = last.left_normal, last.left_tangent
+    right.normal_offset, right.tangent_offset = last.right_normal, last.right_tangent
+    part.motor_slope = part.limit_slope = 0.0
+    left.normal_slope = left.tangent_slope = right.normal_slope = right.tangent_slope = 0.0
+
+
+@inline
+def _impulses(contact: Record, part: Record) -> tuple[Lanes, Lanes]:
+    load = maximum(contact.normal_offset - contact.normal_slope * _normal_speed(contact, part), 0.0)
+    grip = contact.tangent_offset - contact.tangent_slope * _slip_speed(contact, part)
+    return load, where(load > 0, grip, 0.0)
+
+
+@inline
+def remember(
+    last: Record, part: Record, parent: Record, left: Record, right: Record, live: Mask
+) -> None:
+    """Keep this step's impulses for the next, and mark a part that bore a load as touching."""
+    motor = part.motor_offset - part.motor_slope * (part.spin - parent.spin)
+    left_normal, left_tangent = _impulses(left, part)
+    right_normal, right_tangent = _impulses(right, part)
+    part.touching = where(left_normal + right_normal > 0, 1.0, part.touching)
+    last.motor = where(live, motor, last.motor)
+    last.left_normal = where(live, left_normal, last.left_normal)
+    last.left_tangent = where(live, left_tangent, last.left_tangent)
+    last.right_normal = where(live, right_normal, last.right_normal)
+    last.right_tangent = where(live, right_tangent, last.right_tangent)
 
 
 @inline
@@ -84,7 +116,7 @@ def fit_contact(contact: Record, part: Record, friction: Lanes, stiff: Lanes) ->
     """Fit both lines of a contact, and add them to the part's inertia and momentum."""
     speed = _normal_speed(contact, part)
     closing = speed < contact.floor
-    if not any_lane(closing | (contact.normal_slope > 0)):
+    if not any_lane(closing | (contact.normal_slope > 0) | (contact.normal_offset > 0)):
         return
     load = maximum(contact.normal_offset - contact.normal_slope * speed, 0.0)
     normal_slope = where(closing | (load > 0), stiff, 0.0)
@@ -96,7 +128,7 @@ def fit_contact(contact: Record, part: Record, friction: Lanes, stiff: Lanes) ->
         contact.normal_arm,
         contact.tangent_arm,
     )
-    slip = ny * part.ux - nx * part.uy + arm * part.spin
+    slip = _slip_speed(contact, part)
     grip = friction * load
     impulse = contact.tangent_offset - contact.tangent_slope * slip
     offset, slope = _capped(slip, impulse, -grip, grip, stiff)

@@ -14,6 +14,9 @@ MODEL = record_dtype(
 )
 """What stays fixed through an episode: one for each part of each block of robots."""
 
+IMPULSES = record_dtype(("motor", "left_normal", "left_tangent", "right_normal", "right_tangent"))
+"""What the last step found, which is the first guess for the next: also one for each part."""
+
 PART = record_dtype(
     (
         *("x", "y", "angle", "cos", "sin", "vx", "vy", "ux", "uy", "spin", "touching"),

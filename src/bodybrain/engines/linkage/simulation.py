@@ -23,12 +23,14 @@ class LinkageSimulation(Simulation):
         self._substeps = scene.substeps(engine.time_step_s)
         self._parents = np.array([0, *scene.bodies.parents])
         self._models = aligned_zeros((batch // WIDTH, parts), layout.MODEL)
+        self._impulses = aligned_zeros((batch // WIDTH, parts), layout.IMPULSES)
         self._robots = aligned_zeros((3, batch))
         self._parts = aligned_zeros((parts,), layout.PART)
         self._contacts = aligned_zeros((2 * parts,), layout.CONTACT)
 
     def reset(self, which: Flags) -> None:
-        # Nothing is carried from one step to the next, so repacking all robots disturbs none.
+        for name in layout.IMPULSES.names or ():
+            np.copyto(self._impulses[name], 0, where=which.reshape(-1, 1, WIDTH))
         scene, bodies = self._scene, self._scene.bodies
         mass, inertia = bodies.mass_kg * scene.mass_factor, bodies.inertia_kg_m2 * scene.mass_factor
         (anchor_x, anchor_y), rest = bodies.anchor_m, bodies.rest_rad
@@ -52,6 +54,7 @@ class LinkageSimulation(Simulation):
         scene = self._scene
         step(
             self._models,
+            self._impulses,
             self._parents,
             self._robots,
             scene.ground.heights_m,

@@ -9,7 +9,13 @@ from bodybrain.core.jit import inline, kernel
 from bodybrain.core.lanemath import cos_sin
 from bodybrain.core.lanes import Lanes, Mask, any_lane, load, record, splat, store, where
 from bodybrain.engines.linkage.collide import collide
-from bodybrain.engines.linkage.constraints import fit_contact, fit_joint, prepare_joint, presses
+from bodybrain.engines.linkage.constraints import (
+    fit_contact,
+    fit_joint,
+    prepare_joint,
+    remember,
+    warm_start,
+)
 from bodybrain.engines.linkage.tree import (
     fold_into_parent,
     follow_parent,
@@ -30,6 +36,7 @@ STILL = 1e-9
 @kernel
 def step(
     models: Records,
+    impulses: Records,
     parents: Indices,
     robots: Floats,
     heights: Floats,
@@ -45,12 +52,12 @@ def step(
     substeps: int,
     passes: int,
 ) -> None:
-    """Advance `state` where `running`, which is (1, batch). `parents[0]` is unused."""
+    """Advance `state` where `running`, which is (1, batch). The root is its own parent."""
     for block in range(len(models)):
         live = load(running, 0, block)
         if not any_lane(live):
             continue
-        model = models[block]
+        model, last = models[block], impulses[block]
         _read_state(state, block, parts)
         for _ in range(substeps):
             _apply_gravity(model, parents, parts, gravity * step_s)
@@ -58,10 +65,15 @@ def step(
                 fixed, part = record(model, i), record(parts, i)
                 left, right = record(contacts, 2 * i), record(contacts, 2 * i + 1)
                 collide(fixed, part, left, right, heights, block, spacing, step_s)
+                warm_start(record(last, i), part, left, right)
                 if i > 0:
                     aim, torque = load(motor_speed, i - 1, block), load(motor_torque, i - 1, block)
                     prepare_joint(fixed, part, record(parts, parents[i]), aim, torque, step_s)
             _solve_velocities(model, parents, parts, contacts, robots, block, passes)
+            for i in range(len(parts)):
+                part, parent = record(parts, i), record(parts, parents[i])
+                left, right = record(contacts, 2 * i), record(contacts, 2 * i + 1)
+                remember(record(last, i), part, parent, left, right, live)
             _integrate(model, parents, parts, step_s)
         _write_state(state, block, parts, live)
 
@@ -142,8 +154,6 @@ def _solve_velocities(
     for i in range(len(parts)):
         part = record(parts, i)
         part.vx, part.vy = part.ux - part.spin * part.arm_y, part.uy + part.spin * part.arm_x
-        left, right = record(contacts, 2 * i), record(contacts, 2 * i + 1)
-        part.touching = where(presses(left, part) | presses(right, part), 1.0, part.touching)
 
 
 @inline

@@ -1,0 +1,80 @@
+"""The tutorials run as they are written, and the generated page is up to date."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import bodybrain
+from bodybrain.runs.describe import reference_page
+from conftest import shell
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+
+
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def follow(page, folder):
+    """Save each block that starts with a file's name, and run each command."""
+    for language, text in blocks(page):
+        if language != "sh":
+            (folder / text.split()[1]).write_text(text)
+            continue
+        program, *words = shlex.split(text)
+        if program == "python":
+            subprocess.run([sys.executable, *words], cwd=folder, check=True)
+        else:
+            done = shell(*words, cwd=folder)
+            assert done.returncode == 0, done.stderr
+
+
+def test_a_task_of_your_own(tmp_path):
+    follow("own-task.md", tmp_path)
+    run = tmp_path / "runs" / "jump"
+    first_median = float((run / "log.csv").read_text().splitlines()[1].split(",")[7])
+    assert len((tmp_path / "high_jump.py").read_text().splitlines()) < 40
+    assert json.loads((run / "summary.json").read_text())["test_fitness"] > 5 * max(
+        first_median, 10
+    )
+    assert json.loads((run / "audit.json").read_text())["verdict"] == "holds"
+
+
+def test_a_body_of_your_own(tmp_path):
+    follow("own-body.md", tmp_path)
+    (tmp_path / "biped.toml").unlink()
+    run = bodybrain.load(tmp_path / "runs" / "walker-1")
+    assert run.champion.body.names[-1] == "back shin"
+    assert run.summary["measures"]["distance_m"] > 10
+
+
+def test_the_python_example(tmp_path):
+    (script,) = (text for language, text in blocks("commands.md") if language == "python")
+    (tmp_path / "example.py").write_text(script)
+    subprocess.run([sys.executable, "example.py"], cwd=tmp_path, check=True)
+    assert (tmp_path / "walker.gif").exists()
+
+
+def test_the_settings_reference_matches_the_code():
+    fix = "regenerate it: python -m bodybrain.runs.describe > docs/settings.md"
+    assert (DOCS / "settings.md").read_text(encoding="utf-8") == reference_page(), fix
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
