@@ -15,7 +15,17 @@ from bodybrain.genomes.direct import Direct
 from bodybrain.runs.config import Config
 from bodybrain.runs.sources import load_config, parse_setting
 
-CLEAN = 'preset = "walker"\nseed = 3\n\n[search]\nname = "ga"\npopulation = 64\n\n[budget]\nsteps = 1e6\n'
+CLEAN = """\
+preset = "walker"
+seed = 3
+
+[search]
+name = "ga"
+population = 64
+selection = "proportional"
+[budget]
+steps = 1e6
+"""
 WALKER = load_config("walker", {}).to_table()
 KEYS = [f"{table}.{key}" for table in WALKER if table != "seed" for key in WALKER[table]]
 
@@ -139,7 +149,9 @@ def test_a_bad_body_is_refused_by_part(parts, message):
 
 
 def test_a_body_file_is_found_beside_the_configuration_and_survives_saving(tmp_path):
-    (tmp_path / "body.toml").write_text('[[part]]\nname = "Head"\n[[part]]\nNAME = "Tail"\n')
+    (tmp_path / "body.toml").write_text(
+        '[[part]]\nname = "Head"\n[[part]]\nNAME = "Tail"\nparent = "HEAD"'
+    )
     config = load(tmp_path, CLEAN + '[encoding]\nbody = "body.toml"\n')
     assert config.experiment.ports.motors[0].name == "Tail.motor"
     assert Config.parse(tomllib.loads(tomli_w.dumps(config.to_table()))).parts == config.parts

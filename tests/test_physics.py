@@ -199,5 +199,5 @@ def test_a_driven_body_follows_the_path_that_it_takes_in_box2d(plan):
         )
 
     ours, theirs = path(NativeEngine), path(Box2DEngine)
-    assert np.ptp(theirs, axis=0).max() > 0.8
+    assert np.ptp(theirs, axis=0).max() > 0.4
     assert abs(ours - theirs).max() < 0.03

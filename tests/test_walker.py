@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
+from bodybrain import Ground, UserError
 from bodybrain.controllers.feedforward import FeedForward
 from bodybrain.controllers.normalise import first_moments, input_scale
 from bodybrain.core.records import Conditions, Failure, Trials
@@ -203,3 +204,12 @@ def test_tunnelling_and_free_energy_are_failures():
     world.step(np.zeros((10, 16), np.float32))
     assert world.failures[:3].tolist() == [Failure.TUNNELLED, Failure.GAINED_ENERGY, Failure.NONE]
     assert world.running[:3].tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("heights", "message"),
+    [(np.zeros(16), "a row of two"), ([[0, 2]] * 16, "45 degrees"), ([[0, np.nan]] * 16, "45")],
+)
+def test_a_ground_that_cannot_be_simulated_is_refused(heights, message):
+    with pytest.raises(UserError, match=message):
+        Ground(1, heights)

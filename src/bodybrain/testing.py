@@ -7,10 +7,12 @@ experiment is the default parts, unless others are given by keyword.
 import copy
 import inspect
 import textwrap
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bodybrain.controllers.normalise import first_moments, input_scale
@@ -42,7 +44,7 @@ def check_encoding(encoding: Encoding, **parts: Any) -> None:
     experiment = _experiment(encoding=encoding, **parts)
     genetics, parents = experiment.genetics, _genomes(experiment, 6)
     original = parents.copy()
-    operators = {
+    operators: dict[str, Callable[[Generator], Genomes]] = {
         "random": lambda rng: genetics.random(6, rng),
         "mutate": lambda rng: genetics.mutate(parents, rng),
         "cross": lambda rng: genetics.cross(parents, parents[::-1], rng),

@@ -4,8 +4,7 @@ import numpy as np
 
 from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats
 from bodybrain.core.jit import kernel
-from bodybrain.core.lanemath import clamp
-from bodybrain.core.lanes import aligned_zeros, load, store
+from bodybrain.core.lanes import aligned_zeros, load, maximum, minimum, store
 from bodybrain.core.protocols import Brains
 from bodybrain.core.records import InputScale
 
@@ -47,4 +46,5 @@ def _standardise(observations: Floats, mean: Floats, gain: Floats, inputs: Float
     for sensor in range(len(mean)):
         for block in range(inputs.shape[1] // WIDTH):
             value = (load(observations, sensor, block) - mean[sensor]) * gain[sensor]
-            store(inputs, sensor, block, clamp(value, -LIMIT, LIMIT))
+            # In this order a NaN gets through, and then fails its episode.
+            store(inputs, sensor, block, minimum(LIMIT, maximum(-LIMIT, value)))

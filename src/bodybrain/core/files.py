@@ -81,8 +81,11 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `path` only once it is whole."""
+def replacing(path: Path, backup: Path | None = None) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` only once it is whole.
+
+    What was at `path` then moves to `backup`, if that is given.
+    """
     partial = path.with_name(f".{path.name}{PARTIAL}")
     try:
         with writing(path):
@@ -90,6 +93,8 @@ def replacing(path: Path) -> Iterator[Path]:
             yield partial
             with partial.open("r+b") as file:
                 os.fsync(file.fileno())
+            if backup and path.exists():
+                path.replace(backup)
             partial.replace(path)
     finally:
         with suppress(OSError):

@@ -35,6 +35,8 @@ class Settings(BaseModel):
                 raise PydanticCustomError(
                     "key", "is not a setting. {fix}", {"key": key, "fix": fix}
                 )
+            if isinstance(value, str) and value.lower() in get_args(field.annotation):
+                table[key] = value.lower()
             # pydantic would read `true` as the number 1.
             if isinstance(value, bool) and bool not in (
                 field.annotation,

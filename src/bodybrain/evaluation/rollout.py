@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodybrain.core.arrays import Doubles, Floats, padded
+from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import World
 from bodybrain.core.records import Failure, Results, Trials
 from bodybrain.evaluation.experiment import Experiment
@@ -41,7 +42,11 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
     brains.reset(world.running)
 
     fitness = np.zeros(len(genes))
-    moments = np.zeros((3, *world.observe().shape))
+    moments = np.zeros((3, len(experiment.ports.sensors), len(genes)))
+    if world.observe().shape != moments.shape[1:]:  # kernels would read past the end
+        raise UserError(
+            f"The task observes {world.observe().shape}, but its ports and batch make {moments.shape[1:]}."
+        )
     step, rewards = 0, np.zeros(len(genes), np.float32)
     while True:
         if watch:

@@ -43,6 +43,10 @@ class Workers:
                 )
                 helper.start()
             self._helpers[ours] = helper
+        with _watching():
+            for pipe in self._helpers:
+                # cloudpickle can send a task that was defined in a script or a notebook.
+                pipe.send_bytes(cloudpickle.dumps(self._evaluator))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -58,9 +62,6 @@ class Workers:
 
     def warm_up(self, trials: Trials) -> None:
         """Load the kernels everywhere. This process goes first, so that only one compiles."""
-        with _watching():
-            for pipe in self._helpers:
-                pipe.send_bytes(cloudpickle.dumps(self._evaluator))
         self._evaluator(trials)
         self._run([trials] * self._count)
 

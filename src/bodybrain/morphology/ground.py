@@ -1,22 +1,32 @@
 """Height-field ground."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bodybrain.core.arrays import WIDTH, Floats
+from bodybrain.core.errors import UserError
 from bodybrain.core.jit import inline, kernel
 from bodybrain.core.lanemath import clamp
 from bodybrain.core.lanes import Lanes, floor, gather_pair, load, minimum, store, where
 
 
-@dataclass(frozen=True)
 class Ground:
     """A height field for each episode. It starts at x = 0, and goes on level past both ends."""
 
-    spacing_m: float
-    heights_m: Floats
-    """(batch, points). Slopes stay under 45 degrees."""
+    def __init__(self, spacing_m: float, heights_m: ArrayLike) -> None:
+        """`heights_m` is (batch, points). Raises `UserError` for a slope over 45 degrees."""
+        self.spacing_m = float(spacing_m)
+        self.heights_m: Floats = np.array(heights_m, np.float32, order="C")
+        shape = self.heights_m.shape
+        if len(shape) != 2 or shape[0] % WIDTH or shape[1] < 2:
+            raise UserError(
+                f"A ground cannot have the shape {shape}. Give each seed a row of two heights or more."
+            )
+        # Past this, a box could hit the ground with a face other than its lowest.
+        if not np.abs(np.diff(self.heights_m)).max() < self.spacing_m:
+            raise UserError(
+                "A ground's slopes must stay under 45 degrees. Lower its steps, or widen its spacing."
+            )
 
     @property
     def x_m(self) -> Floats:

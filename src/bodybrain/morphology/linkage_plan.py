@@ -72,9 +72,9 @@ class LinkagePlan(Settings):
             raise ValueError("a body needs two parts at least. Add a [[part]] table.")
         above: list[str] = []
         for part in self.part:
-            if part.name in above:
+            if part.name.lower() in map(str.lower, above):
                 raise ValueError(f"two parts are named '{part.name}'. Rename one.")
-            if part.parent is not None and part.parent not in above:
+            if part.parent is not None and part.parent.lower() not in map(str.lower, above):
                 fix = suggest(part.parent, above) if above else "The first part has no parent."
                 raise ValueError(
                     f"'{part.parent}', the parent of '{part.name}', is not listed above it. {fix}"
@@ -103,10 +103,11 @@ class LinkagePlan(Settings):
         def column(key: str, parts: tuple[PartPlan, ...]) -> Floats:
             return np.array([getattr(part, key) for part in parts], np.float32)[..., None]
 
+        rows = {name.lower(): row for row, name in enumerate(names)}
         limits = np.radians(column("limits_deg", jointed))
         return Linkage(
             names=names,
-            parents=tuple(names.index(p.parent or names[j]) for j, p in enumerate(jointed)),
+            parents=tuple(rows[(p.parent or names[j]).lower()] for j, p in enumerate(jointed)),
             length_m=column("length_m", self.part),
             thickness_m=column("thickness_m", self.part),
             density_kg_m2=column("density_kg_m2", self.part),

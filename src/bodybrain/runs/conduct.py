@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from loky import cpu_count
@@ -14,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from bodybrain.controllers.normalise import input_scale
 from bodybrain.core.errors import BodyBrainError, UserError
 from bodybrain.core.files import AnyPath
-from bodybrain.core.records import Individual
+from bodybrain.core.records import Individual, Trials
 from bodybrain.evaluation.rollout import Rollout
 from bodybrain.evaluation.workers import Workers
 from bodybrain.runs import examine
@@ -90,7 +89,7 @@ def _worker_count(workers: int | None, config: Config) -> int:
     return max(1, min(workers or int(cpu_count()), trials // LEAST_SHARE))
 
 
-def _rehearse(config: Config, search: Search, evaluator: Callable[..., Any]) -> None:
+def _rehearse(config: Config, search: Search, evaluator: Callable[[Trials], object]) -> None:
     """Run one episode, to compile the kernels and to let a faulty part fail early."""
     genome, scale = config.search.favourite(search.optimiser), input_scale(search.moments)
     seeds, roles = np.zeros(1, np.uint64), config.experiment.task.roles
@@ -116,7 +115,7 @@ def _complete(run: Run, search: Search, workers: int, update: Update) -> Run:
 
 
 def _search(folder: Folder, search: Search, count: int, update: Update) -> Search:
-    config, saved, saved_at = folder.config, search, -np.inf
+    config, saved, due = folder.config, search, -np.inf
     with Workers(Rollout(config.experiment), count) as workers:
         _rehearse(config, search, workers.warm_up)
         folder.discard_outputs()
@@ -125,9 +124,13 @@ def _search(folder: Folder, search: Search, count: int, update: Update) -> Searc
             for search in rounds:
                 now = search.totals
                 update(search.spent(config), now.generation, now.champion, now.steps, now.seconds)
-                if time.monotonic() - saved_at >= CHECKPOINT_PERIOD_S:
+                if (began := time.monotonic()) >= due:
                     folder.save(search)
-                    saved, saved_at = search, time.monotonic()
+                    # A huge population or a slow disk still leaves nine tenths for the search.
+                    saved, due = (
+                        search,
+                        began + max(CHECKPOINT_PERIOD_S, 10 * (time.monotonic() - began)),
+                    )
         finally:
             if search is not saved:
                 folder.save(search)

@@ -10,7 +10,6 @@ from bodybrain.core.settings import Settings
 from bodybrain.morphology.linkage_plan import PartPlan
 from bodybrain.runs.config import SECTIONS, Config
 
-
 _PREFACE = """\
 A configuration has a `seed`, and the tables below. The first part of each kind is its default. The
 defaults are each part's own: `bodybrain init PRESET` shows the values that a preset uses.
@@ -39,7 +38,8 @@ def reference_page() -> str:
         lines += ["", f"## {kind}"]
         for name in names:
             lines += ["", f'### {kind}.name = "{name}"', *_rows(registry.find(kind, name))]
-    for heading, section in {**SECTIONS, "Body files": PartPlan}.items():
+    sections: dict[str, type[Settings]] = {**SECTIONS, "Body files": PartPlan}
+    for heading, section in sections.items():
         lines += ["", f"## {heading}", *_rows(section)]
     return "\n".join(lines) + "\n"
 

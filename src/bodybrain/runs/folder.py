@@ -103,10 +103,8 @@ class Folder:
 
     def save(self, search: Search) -> None:
         """Write a checkpoint, and keep the one before in case the disk damages this one."""
-        if (self.path / CHECKPOINT).exists():
-            with writing(self.path / PREVIOUS):
-                (self.path / CHECKPOINT).replace(self.path / PREVIOUS)
-        storage.write(self.path / CHECKPOINT, storage.pack_search(search), self._fingerprint)
+        arrays = storage.pack_search(search)
+        storage.write(self.path / CHECKPOINT, arrays, self._fingerprint, self.path / PREVIOUS)
         self.publish(search)
 
     def publish(self, search: Search) -> None:

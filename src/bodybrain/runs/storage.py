@@ -24,8 +24,8 @@ class DamagedError(UserError):
     """A file of a run folder cannot be read."""
 
 
-def write(path: Path, arrays: Arrays, fingerprint: str) -> None:
-    with replacing(path) as partial, partial.open("wb") as file:
+def write(path: Path, arrays: Arrays, fingerprint: str, backup: Path | None = None) -> None:
+    with replacing(path, backup) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, fingerprint=fingerprint, **arrays)
 
 

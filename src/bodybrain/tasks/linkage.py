@@ -50,7 +50,7 @@ class LinkageTask(Task):
 
     def ground(self, seeds: Seeds) -> Ground:
         """The ground of each episode, from its seed alone. By default it is level, at y = 0."""
-        return Ground(1.0, np.zeros((len(seeds), 2), np.float32))
+        return Ground(1.0, np.zeros((len(seeds), 2)))
 
     def sense(self, state: LinkageState) -> Floats:
         """(len(extra_sensors), batch): what the robot senses beyond the standard set."""

@@ -29,13 +29,13 @@ class Walker(LinkageTask):
     start_m: ClassVar = (LEVEL_POINTS * SPACING_M / 2, LEVEL_M + 0.6)
     failure_fitness: ClassVar = PAY_FOR_LEAVING
 
-    roughness: float = Field(1.0, ge=0, le=1.25)
+    roughness: float = Field(1.0, ge=0, le=1.2)
     """The size of the bumps, relative to the published ones. 0 is level."""
 
     def ground(self, seeds: Seeds) -> Ground:
         noise, heights = Noise(seeds, "terrain"), np.empty((POINTS, len(seeds)), np.float32)
         _wander(self.roughness / 15 * noise.uniform(POINTS), noise.uniform(POINTS), heights)
-        return Ground(SPACING_M, np.ascontiguousarray(heights.T))
+        return Ground(SPACING_M, heights.T)
 
     def reward(self, before: LinkageState, state: LinkageState, actions: Floats) -> Floats:
         pay = np.empty(state.x.shape[1], np.float32)
