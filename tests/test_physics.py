@@ -167,6 +167,26 @@ def test_a_long_box_rests_on_a_crest_between_its_corners(engine):
     assert bench.state.touching[0, 0] == 1
 
 
+def test_a_late_landing_bends_the_legs_and_leaves_the_fall_for_the_next_step():
+    def arrival(late):
+        bench = Bench(NativeEngine(), QUADRUPED, (0, 0.98))  # its feet are 5 cm up
+        state, bench.scene.lands_late[:] = bench.state, late
+        bench.simulation.reset(FIRST)
+        state.vy[:] = -6
+        before = bench.momenta()[1]
+        bench.run(STEP_S, torque=1000)
+        assert state.touching[3:, 0].all()
+        assert bench.bodies.corners(state.x, state.y, state.angle)[1, ..., 0].min() > -0.02
+        return bench.momenta()[1] / before, abs(bench.joint()).max()
+
+    kept, bend = arrival(late=True)
+    assert kept == pytest.approx((6 + 9.81 * STEP_S) / 6)
+    assert bend > 0.05
+    kept, bend = arrival(late=False)
+    assert kept < 0.5
+    assert bend < 0.01
+
+
 def test_nothing_tunnels_at_speed():
     bench = Bench(NativeEngine(), QUADRUPED, (0, 5))
     bench.state.vy[:] = -30

@@ -177,6 +177,7 @@ def test_only_training_varies_the_physics(training):
     scene = started(develop(np.zeros((16, 64))), training=training).scene
     for factors in (scene.friction_factor, scene.mass_factor):
         assert (np.ptp(factors) > 0.1) if training else (factors == 1).all()
+    assert scene.lands_late.any() == training
 
 
 @pytest.mark.parametrize("engine", [NativeEngine(), Box2DEngine()])

@@ -45,7 +45,8 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
     moments = np.zeros((3, len(experiment.ports.sensors), len(genes)))
     if world.observe().shape != moments.shape[1:]:  # kernels would read past the end
         raise UserError(
-            f"The task observes {world.observe().shape}, but its ports and batch make {moments.shape[1:]}."
+            f"The task observes {world.observe().shape}, but its ports and batch make "
+            f"{moments.shape[1:]}."
         )
     step, rewards = 0, np.zeros(len(genes), np.float32)
     while True:

@@ -41,7 +41,10 @@ class Direct(Encoding):
     """A body to start from instead of the chain: the path of a TOML file."""
 
     body_gain: float = Field(1.0, gt=0, le=100)
-    """Body genes are multiplied by this, so that the body can move faster than the brain."""
+    """Multiplies the body's genes, so that the search can move it faster than the brain."""
+
+    length_gain: float = Field(1.0, gt=0, le=100)
+    """Takes the place of `body_gain` for lengths. A high one breeds links too short for Box2D."""
 
     mutation_size: float = Field(0.02, gt=0, le=100)
     """Deviation of the noise that a mutation adds to each gene. Used by "sss" and "ga"."""
@@ -68,6 +71,8 @@ class _DirectGenetics(Genetics):
             ports,
         )
         self._body_genes = 6 * len(start.names) - 2 if settings.evolve_body else 0
+        self._gains = np.full((self._body_genes, 1), settings.body_gain, np.float32)
+        self._gains[: 2 * len(start.names) : 2] = settings.length_gain
 
     def random(self, count: int, rng: Generator) -> Genomes:
         brains = self._controller.initial_genes(self._ports, count, rng)
@@ -87,7 +92,7 @@ class _DirectGenetics(Genetics):
         bodies = self._start.take(np.zeros(len(genomes), np.intp))
         if not self._body_genes:
             return bodies, genomes
-        genes = self._settings.body_gain * np.ascontiguousarray(genomes[:, -self._body_genes :].T)
+        genes = self._gains * np.ascontiguousarray(genomes[:, -self._body_genes :].T)
         return _reshape(bodies, genes), genomes[:, : -self._body_genes]
 
 

@@ -20,12 +20,14 @@ class Ground:
         shape = self.heights_m.shape
         if len(shape) != 2 or shape[0] % WIDTH or shape[1] < 2:
             raise UserError(
-                f"A ground cannot have the shape {shape}. Give each seed a row of two heights or more."
+                f"A ground cannot have the shape {shape}. Give each seed a row of two heights or "
+                "more."
             )
         # Past this, a box could hit the ground with a face other than its lowest.
         if not np.abs(np.diff(self.heights_m)).max() < self.spacing_m:
             raise UserError(
-                "A ground's slopes must stay under 45 degrees. Lower its steps, or widen its spacing."
+                "A ground's slopes must stay under 45 degrees. Lower its steps, or widen its "
+                "spacing."
             )
 
     @property

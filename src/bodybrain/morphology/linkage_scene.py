@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodybrain.core.arrays import Floats
+from bodybrain.core.arrays import Flags, Floats
 from bodybrain.core.lanes import aligned_zeros
 from bodybrain.morphology.ground import Ground
 from bodybrain.morphology.linkage import Linkage
@@ -51,6 +51,8 @@ class LinkageScene:
     mass_factor: Floats
     friction_factor: Floats
     """(batch,), like `mass_factor`."""
+    lands_late: Flags
+    """(batch,): whose legs give way for a step at each landing. In Box2D, everyone's do."""
     motor_speed_rad_s: Floats
     """(joints, batch): the speed that each motor aims for."""
     motor_torque_n_m: Floats
@@ -62,10 +64,10 @@ class LinkageScene:
     ) -> "LinkageScene":
         """A scene with its state at zero and its motors off."""
         parts, batch = bodies.length_m.shape
-        factors = np.ones(batch, np.float32), np.ones(batch, np.float32)
+        variation = np.ones(batch, np.float32), np.ones(batch, np.float32), np.zeros(batch, bool)
         motors = aligned_zeros((parts - 1, batch)), aligned_zeros((parts - 1, batch))
         state = LinkageState(parts, batch)
-        return cls(bodies, ground, state, control_step_s, time_step_factor, *factors, *motors)
+        return cls(bodies, ground, state, control_step_s, time_step_factor, *variation, *motors)
 
     def substeps(self, time_step_s: float) -> int:
         """How many physics steps an engine with this longest step takes in a control step."""

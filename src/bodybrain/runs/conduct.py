@@ -126,7 +126,7 @@ def _search(folder: Folder, search: Search, count: int, update: Update) -> Searc
                 update(search.spent(config), now.generation, now.champion, now.steps, now.seconds)
                 if (began := time.monotonic()) >= due:
                     folder.save(search)
-                    # A huge population or a slow disk still leaves nine tenths for the search.
+                    # However slow the disk, nine tenths of the time go to the search.
                     saved, due = (
                         search,
                         began + max(CHECKPOINT_PERIOD_S, 10 * (time.monotonic() - began)),

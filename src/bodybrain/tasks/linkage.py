@@ -48,6 +48,9 @@ class LinkageTask(Task):
     training_variation: float = Field(0.1, ge=0, le=0.9)
     """During the search, each episode draws friction, mass and torque to within this share."""
 
+    training_late_landings: float = Field(0.75, ge=0, le=1)
+    """The share of the search's episodes in which legs give way for a step at each landing."""
+
     def ground(self, seeds: Seeds) -> Ground:
         """The ground of each episode, from its seed alone. By default it is level, at y = 0."""
         return Ground(1.0, np.zeros((len(seeds), 2)))

@@ -157,7 +157,10 @@ class LinkageWorld(World):
     def _vary(self, seeds: Seeds, which: Flags) -> None:
         scene, bodies, conditions = self.scene, self.scene.bodies, self._conditions
         spread = self._task.training_variation if conditions.training else 0.0
-        friction, mass, torque = 1 + spread * Noise(seeds, "variation").uniform(3)
+        late = self._task.training_late_landings if conditions.training else 0.0
+        noise = Noise(seeds, "variation")
+        friction, mass, torque = 1 + spread * noise.uniform(3)
+        np.copyto(scene.lands_late, noise.uniform(1)[0] < 2 * late - 1, where=which)
         np.copyto(scene.friction_factor, conditions.friction * friction, where=which)
         np.copyto(scene.mass_factor, conditions.mass * mass, where=which)
         self._mass = bodies.mass_kg * scene.mass_factor

@@ -20,14 +20,11 @@ SKIN_M = 0.015
 """Parts rest this far above the ground, as in Box2D, so that small errors do not sink them."""
 TOUCH_M = 0.005
 """A part this near to resting counts as touching, even if it bears no load."""
-PUSH_RATE_PER_S = 10.0
-MAX_PUSH_M_S = 0.5
-"""Overlap is undone slowly. A fast push would be a spring for evolution to jump from."""
 
 
 @inline
 def _set_contact(
-    contact: Record, part: Record, x: Lanes, y: Lanes, height: Lanes, slope: Lanes, step_s: float
+    contact: Record, part: Record, x: Lanes, y: Lanes, height: Lanes, slope: Lanes
 ) -> None:
     """A contact at (x, y) from the part's centre, `height` above ground of this slope."""
     normal_y = 1 / sqrt(1 + slope * slope)
@@ -36,10 +33,8 @@ def _set_contact(
     contact.normal_x, contact.normal_y = normal_x, normal_y
     contact.normal_arm = arm_x * normal_y - arm_y * normal_x
     contact.tangent_arm = -arm_x * normal_x - arm_y * normal_y
-    gap = height * normal_y - SKIN_M
-    push = minimum(gap * -PUSH_RATE_PER_S, MAX_PUSH_M_S)
-    contact.floor = where(gap > 0, gap * (-1 / step_s), push)
-    part.touching = where(gap < TOUCH_M, 1.0, part.touching)
+    contact.gap = height * normal_y - SKIN_M
+    part.touching = where(contact.gap < TOUCH_M, 1.0, part.touching)
 
 
 @inline
@@ -51,7 +46,6 @@ def collide(
     heights: Floats,
     block: int,
     spacing: float,
-    step_s: float,
 ) -> None:
     """Put a contact at the point nearest the ground on each half of the box's lowest face.
 
@@ -92,5 +86,5 @@ def collide(
     part.touching = 0.0
     left_y = middle_y + face_slope * (left_x - middle_x)
     right_y = middle_y + face_slope * (right_x - middle_x)
-    _set_contact(left, part, left_x, left_y, left_height, left_slope, step_s)
-    _set_contact(right, part, right_x, right_y, right_height, right_slope, step_s)
+    _set_contact(left, part, left_x, left_y, left_height, left_slope)
+    _set_contact(right, part, right_x, right_y, right_height, right_slope)

@@ -16,6 +16,11 @@ MAX_RETURN_RAD_S = 2.0
 """A joint that is past its stop comes back no faster than this."""
 FREE_SPEED_RAD_S = 20.0
 """How far one pass may spin a weightless part. Without it, a motor at its cap flings thin tips."""
+PUSH_RATE_PER_S = 10.0
+MAX_PUSH_M_S = 0.5
+"""Overlap is undone slowly. A fast push would be a spring for evolution to jump from."""
+NEAR_M = 0.02
+"""A point further up than this has left the ground, and its last load is no guide to the next."""
 UNBOUNDED = 1e9
 """Stands for infinity, which would give NaN when multiplied by zero."""
 
@@ -32,7 +37,13 @@ def _capped(
 
 @inline
 def prepare_joint(
-    model: Record, part: Record, parent: Record, aim: Lanes, torque: Lanes, step_s: float
+    model: Record,
+    part: Record,
+    parent: Record,
+    last: Record,
+    aim: Lanes,
+    torque: Lanes,
+    step_s: float,
 ) -> None:
     """Turn the motor's command and the limits into bounds on this step's speed and impulse."""
     angle = part.angle - parent.angle
@@ -47,6 +58,8 @@ def prepare_joint(
     part.slowest = where(at_lower, -UNBOUNDED, slowest)
     part.fastest = where(at_upper, UNBOUNDED, fastest)
     part.drag = torque * (step_s / FREE_SPEED_RAD_S)
+    part.motor_offset = clamp(last.motor, torque * -step_s, torque * step_s)
+    part.motor_slope = part.limit_offset = part.limit_slope = 0.0
 
 
 @inline
@@ -69,7 +82,7 @@ def fit_joint(part: Record, parent: Record, stiff: Lanes) -> None:
 
 
 @inline
-def _normal_speed(contact: Record, part: Record) -> Lanes:
+def normal_speed(contact: Record, part: Record) -> Lanes:
     return contact.normal_x * part.ux + contact.normal_y * part.uy + contact.normal_arm * part.spin
 
 
@@ -79,18 +92,23 @@ def _slip_speed(contact: Record, part: Record) -> Lanes:
 
 
 @inline
-def warm_start(last: Record, part: Record, left: Record, right: Record) -> None:
-    """Begin from level lines at the last step's impulses."""
-    part.motor_offset, part.limit_offset = last.motor, 0.0
-    left.normal_offset, left.tangent_offset = last.left_normal, last.left_tangent
-    right.normal_offset, right.tangent_offset = last.right_normal, last.right_tangent
-    part.motor_slope = part.limit_slope = 0.0
-    left.normal_slope = left.tangent_slope = right.normal_slope = right.tangent_slope = 0.0
+def prepare_contact(
+    contact: Record, robot: Record, last_load: Lanes, last_grip: Lanes, step_s: float
+) -> None:
+    """Bound the speed at which the point may sink, and begin from the last step's impulses."""
+    gap, near = contact.gap, contact.gap < NEAR_M
+    push = minimum(gap * -PUSH_RATE_PER_S, MAX_PUSH_M_S)
+    floor = where(gap > 0, gap * (-1 / step_s), push)
+    contact.floor = where(near | (robot.lands_late <= 0), floor, -UNBOUNDED)
+    # An impact is over in one step, and as a guess it would fling the part.
+    contact.normal_offset = where(near, minimum(last_load, robot.steady_load * step_s), 0.0)
+    contact.tangent_offset = last_grip
+    contact.normal_slope = contact.tangent_slope = 0.0
 
 
 @inline
 def _impulses(contact: Record, part: Record) -> tuple[Lanes, Lanes]:
-    load = maximum(contact.normal_offset - contact.normal_slope * _normal_speed(contact, part), 0.0)
+    load = maximum(contact.normal_offset - contact.normal_slope * normal_speed(contact, part), 0.0)
     grip = contact.tangent_offset - contact.tangent_slope * _slip_speed(contact, part)
     return load, where(load > 0, grip, 0.0)
 
@@ -114,7 +132,7 @@ def remember(
 @inline
 def fit_contact(contact: Record, part: Record, friction: Lanes, stiff: Lanes) -> None:
     """Fit both lines of a contact, and add them to the part's inertia and momentum."""
-    speed = _normal_speed(contact, part)
+    speed = normal_speed(contact, part)
     closing = speed < contact.floor
     if not any_lane(closing | (contact.normal_slope > 0) | (contact.normal_offset > 0)):
         return

@@ -3,7 +3,16 @@
 A part's motion is the velocity (ux, uy) of its hinge, at its rear end, and its spin.
 """
 
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
 from bodybrain.core.lanes import record_dtype
+
+Records: TypeAlias = NDArray[Any]
+
+ROBOT = record_dtype(("friction", "contact_slope", "joint_slope", "steady_load", "lands_late"))
+"""What holds for a whole robot through an episode: one for each block of sixteen."""
 
 MODEL = record_dtype(
     (
@@ -20,6 +29,8 @@ IMPULSES = record_dtype(("motor", "left_normal", "left_tangent", "right_normal",
 PART = record_dtype(
     (
         *("x", "y", "angle", "cos", "sin", "vx", "vy", "ux", "uy", "spin", "touching"),
+        # Spin that moves the part in this step and is then forgotten, and the true spin meanwhile.
+        *("nudge", "true_spin"),
         # From the hinge to the centre, and from the parent's hinge to this one.
         *("arm_x", "arm_y", "reach_x", "reach_y"),
         # Momentum about the hinge before any constraint acts.
@@ -40,8 +51,8 @@ CONTACT = record_dtype(
     (
         # The ground's normal, and the moment arms of the normal and the tangent about the hinge.
         *("normal_x", "normal_y", "normal_arm", "tangent_arm"),
-        # The lowest normal speed that keeps the point out of the ground.
-        "floor",
+        # How far the point is from resting, and the lowest normal speed that the solver allows it.
+        *("gap", "floor"),
         # Impulse = offset - slope * speed, along the normal and along the tangent.
         *("normal_offset", "normal_slope", "tangent_offset", "tangent_slope"),
     )

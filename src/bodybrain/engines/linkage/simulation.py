@@ -6,7 +6,7 @@ from bodybrain.core.arrays import WIDTH, Flags
 from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.protocols import Engine, Simulation
 from bodybrain.engines.linkage import layout
-from bodybrain.engines.linkage.step import CONTACT_STIFFNESS, FRICTION, JOINT_STIFFNESS, step
+from bodybrain.engines.linkage.step import step
 from bodybrain.morphology.linkage import total
 from bodybrain.morphology.linkage_scene import LinkageScene
 
@@ -14,6 +14,9 @@ from bodybrain.morphology.linkage_scene import LinkageScene
 # stretched out. Steeper ones overshoot and cycle between passes; flatter ones need more passes.
 CONTACT_SLOPE = 3.0
 JOINT_SLOPE = 0.2
+
+STEADY_WEIGHTS = 2.0
+"""A contact that bears more than this many times the robot's weight is taking an impact."""
 
 
 class LinkageSimulation(Simulation):
@@ -24,7 +27,7 @@ class LinkageSimulation(Simulation):
         self._parents = np.array([0, *scene.bodies.parents])
         self._models = aligned_zeros((batch // WIDTH, parts), layout.MODEL)
         self._impulses = aligned_zeros((batch // WIDTH, parts), layout.IMPULSES)
-        self._robots = aligned_zeros((3, batch))
+        self._robots = aligned_zeros((batch // WIDTH,), layout.ROBOT)
         self._parts = aligned_zeros((parts,), layout.PART)
         self._contacts = aligned_zeros((2 * parts,), layout.CONTACT)
 
@@ -46,9 +49,16 @@ class LinkageSimulation(Simulation):
         }
         for name, rows in fields.items():
             self._models[name][:, -len(rows) :] = rows.reshape(len(rows), -1, WIDTH).swapaxes(0, 1)
-        self._robots[FRICTION] = self._engine.friction * scene.friction_factor
-        self._robots[CONTACT_STIFFNESS] = CONTACT_SLOPE * total(mass)
-        self._robots[JOINT_STIFFNESS] = JOINT_SLOPE * total(mass) * total(bodies.length_m) ** 2 / 12
+        whole = total(mass)
+        fields = {
+            "friction": self._engine.friction * scene.friction_factor,
+            "contact_slope": CONTACT_SLOPE * whole,
+            "joint_slope": JOINT_SLOPE * whole * total(bodies.length_m) ** 2 / 12,
+            "steady_load": STEADY_WEIGHTS * self._engine.gravity_m_s2 * whole,
+            "lands_late": scene.lands_late.astype(np.float32),
+        }
+        for name, values in fields.items():
+            self._robots[name] = values.reshape(-1, WIDTH)
 
     def step(self, running: Flags) -> None:
         scene = self._scene

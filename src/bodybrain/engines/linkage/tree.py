@@ -4,8 +4,10 @@ It finds the velocities nearest to the free ones that keep every hinge together,
 time linear in the parts. Being a projection, it cannot add energy whatever the masses.
 """
 
+from bodybrain.core.arrays import Indices
 from bodybrain.core.jit import inline
-from bodybrain.core.lanes import Record
+from bodybrain.core.lanes import Lanes, Record, record
+from bodybrain.engines.linkage.layout import Records
 
 
 @inline
@@ -19,7 +21,22 @@ def start_subtree(model: Record, part: Record) -> None:
 
 
 @inline
-def fold_into_parent(part: Record, parent: Record) -> None:
+def solve_tree(parents: Indices, parts: Records) -> None:
+    """From each part's inertia, momentum and joint line, find the motion of all."""
+    for i in range(len(parts) - 1, 0, -1):
+        _fold_into_parent(record(parts, i), record(parts, parents[i]))
+    _solve_root(record(parts, 0))
+    for i in range(1, len(parts)):
+        _follow_parent(record(parts, i), record(parts, parents[i]))
+
+
+@inline
+def centre_velocity(part: Record) -> tuple[Lanes, Lanes]:
+    return part.ux - part.spin * part.arm_y, part.uy + part.spin * part.arm_x
+
+
+@inline
+def _fold_into_parent(part: Record, parent: Record) -> None:
     """Express this part's spin by its parent's motion, and hand the rest up the tree."""
     offset, slope = part.motor_offset + part.limit_offset, part.motor_slope + part.limit_slope
     inverse = 1 / (part.ww + slope)
@@ -45,7 +62,7 @@ def fold_into_parent(part: Record, parent: Record) -> None:
 
 
 @inline
-def solve_root(root: Record) -> None:
+def _solve_root(root: Record) -> None:
     """Solve the root's 3 x 3 system by elimination."""
     inverse_x = 1 / root.xx
     y_by_x, w_by_x = root.xy * inverse_x, root.xw * inverse_x
@@ -58,7 +75,7 @@ def solve_root(root: Record) -> None:
 
 
 @inline
-def follow_parent(part: Record, parent: Record) -> None:
+def _follow_parent(part: Record, parent: Record) -> None:
     ux, uy = parent.ux - parent.spin * part.reach_y, parent.uy + parent.spin * part.reach_x
     part.spin = part.base + part.by_parent * parent.spin - part.by_x * ux - part.by_y * uy
     part.ux, part.uy = ux, uy
