@@ -87,6 +87,21 @@ def test_a_champion_evolved_on_a_buggy_engine_is_exposed_by_another(tmp_path):
     assert found.verdict == "exploit"
 
 
+def test_toppling_is_not_travel(tmp_path):
+    upright = [
+        {"name": "top", "angle_deg": 80, "density_kg_m2": 50},
+        {"name": "base", "angle_deg": -100, "along": -1},
+    ]
+    stick = [part | {"length_m": 2, "thickness_m": 0.02, "limits_deg": [0, 0]} for part in upright]
+    run = tiny_run(
+        tmp_path,
+        **{"encoding.body": {"part": stick}, "encoding.evolve_body": False, "task.steps": 200},
+    )
+    (travel,) = (check for check in bodybrain.audit(run).checks if "travel" in check.name)
+    assert float(travel.detail.split()[1]) > 2  # over half its length
+    assert travel.passed
+
+
 def test_without_a_second_engine_it_is_unchecked(walker):
     found = audit(walker.champion, walker.seeds("audit", 8), None)
     assert found.verdict == "unchecked"

@@ -35,13 +35,11 @@ class Settings(BaseModel):
                 raise PydanticCustomError(
                     "key", "is not a setting. {fix}", {"key": key, "fix": fix}
                 )
-            if isinstance(value, str) and value.lower() in get_args(field.annotation):
+            allowed = field.annotation, *get_args(field.annotation)
+            if isinstance(value, str) and value.lower() in allowed:
                 table[key] = value.lower()
             # pydantic would read `true` as the number 1.
-            if isinstance(value, bool) and bool not in (
-                field.annotation,
-                *get_args(field.annotation),
-            ):
+            if isinstance(value, bool) and bool not in allowed:
                 raise PydanticCustomError("key", "cannot be true or false.", {"key": key})
         return table
 

@@ -16,11 +16,11 @@ FRAGILE_BELOW = 0.6
 EXPLOIT_BELOW = 0.25
 """Shares of the score that is kept."""
 
-MAX_DRIFT = 0.5
+MAX_DRIFT = 1.0
 MAX_LIFT = 0.01
 MAX_PENETRATION = 0.03
 MAX_JOINT_GAP = 0.1
-"""Shares of the body's length. A body that collapses moves its centre by up to half of that, and
+"""Shares of the body's length. A body that topples can move its centre by most of that, and
 Box2D opens a joint by several percent for one step at each hard landing."""
 
 Verdict = Literal["holds", "unchecked", "fragile", "exploit"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodybrain.core.arrays import Doubles, Floats, padded
+from bodybrain.core.arrays import WIDTH, Doubles, Floats, padded
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import World
 from bodybrain.core.records import Failure, Results, Trials
@@ -13,6 +13,9 @@ from bodybrain.evaluation.experiment import Experiment
 
 Watcher = Callable[[World, Floats], None]
 """Called with the world and its latest rewards: after the reset, and after every step."""
+
+CACHED_GENES = 750_000
+"""Every step reads all the genes of a batch. Many more than this come from slow memory."""
 
 SAMPLE_PERIOD = 29
 """Steps between the observations kept for normalisation. A prime, so few gaits are in step."""
@@ -23,12 +26,14 @@ class Rollout:
     """The `Evaluator` for robots."""
 
     experiment: Experiment
-    batch: int = 256
+    batch: int | None = None
     """The most trials that run together. It changes the speed and the memory, never a result."""
 
     def __call__(self, trials: Trials) -> Results:
-        starts = range(0, len(trials), self.batch)
-        return Results.join([run(self.experiment, trials[i : i + self.batch]) for i in starts])
+        fitting = CACHED_GENES // self.experiment.example.size // WIDTH * WIDTH
+        batch = self.batch or min(max(fitting, 2 * WIDTH), 256)
+        starts = range(0, len(trials), batch)
+        return Results.join([run(self.experiment, trials[i : i + batch]) for i in starts])
 
 
 def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) -> Results:

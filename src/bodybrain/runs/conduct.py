@@ -127,10 +127,8 @@ def _search(folder: Folder, search: Search, count: int, update: Update) -> Searc
                 if (began := time.monotonic()) >= due:
                     folder.save(search)
                     # However slow the disk, nine tenths of the time go to the search.
-                    saved, due = (
-                        search,
-                        began + max(CHECKPOINT_PERIOD_S, 10 * (time.monotonic() - began)),
-                    )
+                    due = began + max(CHECKPOINT_PERIOD_S, 10 * (time.monotonic() - began))
+                    saved = search
         finally:
             if search is not saved:
                 folder.save(search)

@@ -143,6 +143,4 @@ def contact_diagram(recording: Recording) -> Figure:
 def _add_robot(axes: Axes, picture: Picture, touching: np.ndarray, shift_m: float = 0) -> None:
     colours = [part_colour(part, flag) for part, flag in enumerate(touching)]
     outlines = list(picture.outlines[::-1] + np.array([shift_m, 0]))
-    axes.add_collection(
-        PolyCollection(outlines, facecolors=colours[::-1], edgecolors=THEME["ink"], linewidths=0.4)
-    )
+    axes.add_collection(PolyCollection(outlines, color=colours[::-1], linewidths=0.9))

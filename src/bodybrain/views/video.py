@@ -113,9 +113,9 @@ def _draw_scene(
         draw.text((u, v + 10 * pen), f"{round(mark, 6) + 0:g} m", THEME["turf"], anchor="mt")
 
     for part in reversed(range(len(picture.outlines))):
-        outline = pixels(picture.outlines[part])
-        draw.polygon(outline, part_colour(part, picture.touching[part]))
-        draw.line([*outline, *outline[:4]], THEME["ink"], pen, "curve")
+        outline, colour = pixels(picture.outlines[part]), part_colour(part, picture.touching[part])
+        draw.polygon(outline, colour)
+        draw.line([*outline, *outline[:4]], colour, 2 * pen, "curve")  # or thin parts would vanish
     for joint in picture.joints:
         u, v = pixels(joint)
         draw.circle((u, v), 2.5 * pen, THEME["paper"], THEME["ink"], pen)
