@@ -1,6 +1,9 @@
 """Both linkage engines against closed forms, and ours against Box2D."""
 
+import mmap
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -221,3 +224,15 @@ def test_a_driven_body_follows_the_path_that_it_takes_in_box2d(plan):
     ours, theirs = path(NativeEngine), path(Box2DEngine)
     assert np.ptp(theirs, axis=0).max() > 0.4
     assert abs(ours - theirs).max() < 0.03
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_box2d_frees_its_episodes():
+    def resident_mb():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
+
+    bench = Bench(Box2DEngine(), BLOCK, heights=np.zeros(5000))
+    before = resident_mb()
+    for _ in range(200):
+        bench.simulation.reset(FIRST)
+    assert resident_mb() - before < 10

@@ -78,15 +78,17 @@ class _Box2DSimulation(Simulation):
         ground = self._scene.ground
         points = list(zip(ground.x_m.tolist(), ground.heights_m[column].tolist(), strict=True))
         (_, first), (end, last) = points[0], points[-1]
-        body = world.CreateStaticBody()
+        body, shape = world.CreateStaticBody(), Box2D.b2EdgeShape()
+        fixture = _fixture(shape, friction=friction)
         for edge in pairwise([(-_RUN_OUT_M, first), *points, (end + _RUN_OUT_M, last)]):
-            body.CreateFixture(shape=Box2D.b2EdgeShape(vertices=list(edge)), friction=friction)
+            shape.vertices = list(edge)
+            body.CreateFixture(fixture)
 
     def _add_parts(self, world: Any, column: int, friction: float) -> list[Any]:
         bodies, state = self._scene.bodies, self._scene.state
         density = bodies.density_kg_m2 * self._scene.mass_factor
-        table = (state.x, state.y, state.angle, state.vx, state.vy, state.spin)
-        table += (bodies.length_m, bodies.thickness_m, density)  # type: ignore[assignment]
+        table = [state.x, state.y, state.angle, state.vx, state.vy, state.spin]
+        table += [bodies.length_m, bodies.thickness_m, density]
         parts = []
         for row in np.array([values[:, column] for values in table]).T.tolist():
             x, y, angle, vx, vy, spin, length, thickness, part_density = row
@@ -94,7 +96,7 @@ class _Box2DSimulation(Simulation):
             part = world.CreateDynamicBody(position=(x, y), angle=angle, allowSleep=False)
             shape = Box2D.b2PolygonShape(box=(length / 2, thickness / 2))
             part.CreateFixture(
-                shape=shape, density=part_density, friction=friction, groupIndex=_ROBOT
+                _fixture(shape, density=part_density, friction=friction, groupIndex=_ROBOT)
             )
             part.linearVelocity, part.angularVelocity = (vx, vy), spin
             parts.append(part)
@@ -118,6 +120,13 @@ class _Box2DSimulation(Simulation):
             )
             for parent, child, (anchor_x, anchor_y, length, rest, lower, upper) in rows
         ]
+
+
+def _fixture(shape: Any, **properties: float) -> Any:
+    """A definition for `CreateFixture`, which copies the shape. Keep `shape` alive until then."""
+    fixture = Box2D.b2FixtureDef(shape=shape, **properties)
+    shape.thisown = True  # the definition takes the shape from Python, and would never free it
+    return fixture
 
 
 def _read(part: Any) -> tuple[float, ...]:
