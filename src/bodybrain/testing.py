@@ -19,12 +19,10 @@ from bodybrain.controllers.normalise import first_moments, input_scale
 from bodybrain.core import registry
 from bodybrain.core.arrays import WIDTH, Doubles
 from bodybrain.core.protocols import Controller, Encoding, Engine, Optimiser, Task, World
-from bodybrain.core.records import Candidates, Conditions, Genomes, State, Trials
+from bodybrain.core.records import TRAINING, Candidates, Genomes, State, Trials
 from bodybrain.core.seeds import episode_seeds, generator
 from bodybrain.evaluation.experiment import Experiment
 from bodybrain.evaluation.rollout import Rollout
-
-_TRAINING = Conditions(training=True)
 
 
 def check_task(task: Task, **parts: Any) -> None:
@@ -115,7 +113,7 @@ def check_optimiser(optimiser: Optimiser, generations: int = 60, **parts: Any) -
 
 
 def _default(kind: str, **settings: Any) -> Any:
-    return registry.find(kind, next(iter(registry.PARTS[kind])))(**settings)
+    return registry.find(kind, registry.default(kind))(**settings)
 
 
 def _experiment(**parts: Any) -> Experiment:
@@ -135,7 +133,7 @@ def _check_rollout(experiment: Experiment) -> None:
     count, scale = WIDTH + 3, input_scale(first_moments(len(experiment.ports.sensors)))
     cast = np.arange(count)[:, None].repeat(experiment.task.roles, axis=1)
     trials = Trials(
-        _genomes(experiment, count), cast, episode_seeds(count, 0, "check"), _TRAINING, scale
+        _genomes(experiment, count), cast, episode_seeds(count, 0, "check"), TRAINING, scale
     )
     together = Rollout(experiment)(trials)
     assert not together.failures.all(), "every episode fails"
@@ -160,7 +158,7 @@ def _check_world(experiment: Experiment) -> None:
     def play(world: World) -> Doubles:
         return np.array([np.vstack([world.step(actions), world.observe()]) for _ in range(5)])
 
-    plain, restarted = (task.world(bodies, experiment.engine, _TRAINING) for _ in range(2))
+    plain, restarted = (task.world(bodies, experiment.engine, TRAINING) for _ in range(2))
     plain.reset(seeds, everyone)
     assert plain.observe().shape == (len(ports.sensors), batch), "a row for each sensor is expected"
     first, second = play(plain), play(plain)

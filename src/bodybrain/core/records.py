@@ -48,6 +48,9 @@ class Conditions:
     """These four are factors."""
 
 
+TEST, TRAINING = Conditions(), Conditions(training=True)
+
+
 class Failure(IntEnum):
     """Why an episode was thrown out."""
 

@@ -34,11 +34,15 @@ PARTS = {
         "cma-es": "bodybrain.search.cma_es:CMAES",
     },
 }
-"""The first of each kind is its default."""
 
 
 class MissingLibraryError(UserError):
     """A part is known, but a library that it needs is not installed."""
+
+
+def default(kind: str) -> str:
+    """The name of the part that is used when none is given: the first of its kind."""
+    return next(iter(PARTS[kind]))
 
 
 def find(kind: str, name: str, trusted: Sequence[Path] = ()) -> type[Part]:

@@ -10,11 +10,9 @@ from numpy.typing import ArrayLike
 from bodybrain.core.arrays import WIDTH, Floats, Seeds
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Brains, Engine, World
-from bodybrain.core.records import Conditions, Individual, Picture, Ports, Recording, Results
+from bodybrain.core.records import TEST, Conditions, Individual, Picture, Ports, Recording, Results
 from bodybrain.evaluation import rollout
 from bodybrain.evaluation.experiment import Experiment
-
-TEST = Conditions()
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,14 @@ import numpy as np
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
-from bodybrain.controllers.normalise import input_scale
 from bodybrain.core.errors import BodyBrainError, UserError
 from bodybrain.core.files import AnyPath
-from bodybrain.core.records import Individual, Trials
+from bodybrain.core.records import TRAINING, Trials
 from bodybrain.evaluation.rollout import Rollout
 from bodybrain.evaluation.workers import Workers
 from bodybrain.runs import examine
 from bodybrain.runs.config import Budget, Config
-from bodybrain.runs.evolution import TRAINING, Search, conclude, evolve
+from bodybrain.runs.evolution import Search, conclude, evolve
 from bodybrain.runs.folder import AUDIT, REPLAY, REPORT, SUMMARY, Folder, logger
 from bodybrain.runs.sources import load_config, nest
 from bodybrain.runs.stored import Dotted, Run
@@ -91,9 +90,8 @@ def _worker_count(workers: int | None, config: Config) -> int:
 
 def _rehearse(config: Config, search: Search, evaluator: Callable[[Trials], object]) -> None:
     """Run one episode, to compile the kernels and to let a faulty part fail early."""
-    genome, scale = config.search.favourite(search.optimiser), input_scale(search.moments)
     seeds, roles = np.zeros(1, np.uint64), config.experiment.task.roles
-    evaluator(Individual(genome, scale, np.nan, 0).trials(seeds, roles, TRAINING))
+    evaluator(search.favourite(config).trials(seeds, roles, TRAINING))
 
 
 def _complete(run: Run, search: Search, workers: int, update: Update) -> Run:

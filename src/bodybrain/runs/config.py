@@ -89,7 +89,7 @@ class Config:
         names, parts = {}, {}
         for kind in registry.PARTS:
             settings = dict(table.get(kind, {}))
-            names[kind] = str(settings.pop("name", next(iter(registry.PARTS[kind]))))
+            names[kind] = str(settings.pop("name", registry.default(kind)))
             parts[kind] = registry.find(kind, names[kind], trusted).parse(settings, kind)
             names[kind] = names[kind] if ":" in names[kind] else names[kind].lower()
         config = cls(

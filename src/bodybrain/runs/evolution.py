@@ -10,11 +10,9 @@ import numpy as np
 from bodybrain.controllers.normalise import first_moments, input_scale
 from bodybrain.core.arrays import Doubles
 from bodybrain.core.protocols import Evaluator
-from bodybrain.core.records import Candidates, Conditions, Individual, Results, State, Trials
+from bodybrain.core.records import TRAINING, Candidates, Individual, Results, State, Trials
 from bodybrain.core.seeds import episode_seeds, generator
 from bodybrain.runs.config import Config
-
-TRAINING = Conditions(training=True)
 
 MAX_LOG_ROWS = 4096
 MAX_BESTS = 128
@@ -56,6 +54,11 @@ class Search:
     @property
     def totals(self) -> Row:
         return self.log[-1] if self.log else Row()
+
+    def favourite(self, config: Config) -> Individual:
+        """The optimiser's favourite, with no fitness yet."""
+        genome = config.search.favourite(self.optimiser)
+        return Individual(genome, input_scale(self.moments), np.nan, self.totals.generation)
 
     def spent(self, config: Config) -> float:
         """The share of the budget that is gone."""
@@ -134,8 +137,7 @@ def _round(config: Config, search: Search, evaluator: Evaluator) -> Search:
 
 def _challenge(config: Config, search: Search, evaluator: Evaluator) -> Search:
     """Score the optimiser's favourite on the episodes that choose the champion."""
-    genome, champion = config.search.favourite(search.optimiser), search.champion
-    challenger = Individual(genome, input_scale(search.moments), np.nan, search.totals.generation)
+    challenger, champion = search.favourite(config), search.champion
     seeds = episode_seeds(config.champion.episodes, config.seed, "challenge")
     results = evaluator(challenger.trials(seeds, config.experiment.task.roles, TRAINING))
     fitness = float(results.fitness.mean())
