@@ -123,6 +123,12 @@ def test_a_new_budget_replaces_the_whole_of_the_old():
     }
 
 
+def test_a_misspelt_key_is_reported_even_when_its_part_is_replaced(tmp_path):
+    (tmp_path / "run.toml").write_text(CLEAN.replace("population", "populaton"))
+    with pytest.raises(UserError, match="Did you mean 'population'"):
+        load_config(tmp_path / "run.toml", {"search.name": "sss"})
+
+
 def test_another_part_keeps_the_settings_that_it_shares():
     table = load_config("walker", {"engine.name": "box2d", "search.name": "sss"}).to_table()
     assert table["engine"]["gravity_m_s2"] == 10

@@ -206,7 +206,10 @@ def overlay(base: Table, changes: Table, trusted: Sequence[Path] = ()) -> Table:
             continue
         old = table.get(key, {})
         if key in registry.PARTS and change.get("name", old.get("name")) != old.get("name"):
-            known = registry.find(key, str(change["name"]), trusted).model_fields
-            old = {setting: value for setting, value in old.items() if setting in known}
+            was = registry.find(key, str(old.get("name", registry.default(key))), trusted)
+            now = registry.find(key, str(change["name"]), trusted)
+            # A key that neither part has stays, so that its misspelling is reported.
+            dropped = was.model_fields.keys() - now.model_fields.keys()
+            old = {setting: value for setting, value in old.items() if setting not in dropped}
         table[key] = old | change
     return table
