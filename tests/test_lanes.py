@@ -8,15 +8,8 @@ from numba import njit
 from scipy import stats
 
 from bodybrain.core.lanemath import cos_sin, log2, tanh
-from bodybrain.core.lanes import (
-    aligned_zeros,
-    gather_pair,
-    load,
-    record,
-    record_dtype,
-    store,
-    where,
-)
+from bodybrain.core.lane_records import record, record_dtype
+from bodybrain.core.lanes import aligned_zeros, gather_pair, load, store, where
 from bodybrain.core.noise import Noise, gaussian
 from bodybrain.core.seeds import episode_seeds
 

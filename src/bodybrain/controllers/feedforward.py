@@ -1,7 +1,7 @@
 """A feed-forward network of tanh units."""
 
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -12,7 +12,7 @@ from bodybrain.core.jit import kernel
 from bodybrain.core.lanemath import tanh
 from bodybrain.core.lanes import aligned_zeros, any_lane, load, store
 from bodybrain.core.protocols import Brains, Controller
-from bodybrain.core.records import Ports
+from bodybrain.core.records import Ports, Substrate
 from bodybrain.core.settings import Count
 
 
@@ -21,6 +21,8 @@ class FeedForward(Controller):
 
     The genes are all the biases, layer by layer, and then the weights, a row for each unit.
     """
+
+    provides: ClassVar = Controller.provides | {"a substrate"}
 
     hidden: tuple[Annotated[Count, Field(ge=1, le=1024)], ...] = Field((50,), max_length=8)
     """Units in each hidden layer. An empty list gives a linear controller."""
@@ -48,6 +50,26 @@ class FeedForward(Controller):
         pieces = np.split(genes, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
         lists = [piece.reshape(shape).tolist() for piece, shape in zip(pieces, shapes, strict=True)]
         return Network, {"biases": lists[: len(sizes) - 1], "weights": lists[len(sizes) - 1 :]}
+
+    def substrate(self, ports: Ports) -> Substrate:
+        """Sensors and motors sit where they are on the body, and each hidden layer on a ring."""
+        sensors, motors = ports.places()
+        layers = [sensors]
+        for size in self.hidden:
+            turn = 2 * np.pi * np.arange(size) / size
+            ring = np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1, dtype=np.float32)
+            layers.append(0.7 * ring[:, : motors.shape[1]])
+        layers.append(motors)
+        kind = 1 + np.unique([port.kind for port in ports.sensors], return_inverse=True)[1]
+        units = np.concatenate(layers[1:])
+        genes = [(units, units, np.zeros(len(units), np.intp), np.ones(len(units)))]
+        for below, above in pairwise(layers):
+            # Each kind of input weighs the same, however many of them there are.
+            gain = 1 / np.bincount(kind)[kind]
+            sources, targets = np.tile(below, (len(above), 1)), above.repeat(len(below), axis=0)
+            genes.append((sources, targets, np.tile(kind, len(above)), np.tile(gain, len(above))))
+            kind = np.full(len(above), kind.max() + 1)
+        return Substrate(*(np.concatenate(column) for column in zip(*genes, strict=True)))
 
     def _sizes(self, ports: Ports) -> tuple[int, ...]:
         return len(ports.sensors), *self.hidden, len(ports.motors)

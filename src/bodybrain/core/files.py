@@ -17,18 +17,21 @@ MAX_TOML_DEPTH = 16
 PARTIAL = ".partial"
 
 
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(data) > limit:
+        raise UserError(f"{path} is over the limit of {limit:,} bytes. Is it the right file?")
+    return data
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """The file's tables, with every key in lower case."""
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_TOML_BYTES + 1)
-        if len(data) > MAX_TOML_BYTES:
-            raise UserError(
-                f"{path} is over the limit of {MAX_TOML_BYTES:,} bytes. Is it the right file?"
-            )
-        text = data.decode("utf-8-sig")
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        text = read_bytes(path, MAX_TOML_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     return parse_toml(text, str(path))
@@ -101,9 +104,13 @@ def replacing(path: Path, backup: Path | None = None) -> Iterator[Path]:
             partial.unlink()
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="")
+        partial.write_bytes(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def new_file(path: AnyPath, force: bool) -> Path:

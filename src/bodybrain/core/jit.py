@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,7 +26,7 @@ def cache_folder() -> Path:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = path.read_bytes()
-        if b"bodybrain.core.jit" in source:
+        if b"bodybrain.core.jit" in source or b"from numba" in source:
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("bodybrain")
     return Path(root) / digest.hexdigest()[:16]
@@ -45,3 +46,24 @@ def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it."""
     compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     return cast(Function, compiled)
+
+
+def by_record(variants: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """A helper that is one of `variants`, by the class of the named tuple that it is given first.
+
+    The choice is made as the kernel compiles. A function passed as an argument would not cache.
+    """
+
+    def helper(*arguments: Any) -> Any:
+        raise TypeError("only a kernel can call this")
+
+    def choose(*arguments: Any) -> Any:
+        chosen = variants[arguments[0].instance_class]
+
+        def call(*arguments: Any) -> Any:
+            return chosen(*arguments)
+
+        return call
+
+    overload(helper, jit_options={"forceinline": True, "_nrt": False})(choose)
+    return helper

@@ -8,7 +8,7 @@ gives. Plain numbers widen to either of the first two. Nothing here checks bound
 """
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,8 +21,6 @@ from numba.extending import (
     intrinsic,
     lower_builtin,
     lower_cast,
-    lower_getattr_generic,
-    lower_setattr_generic,
     models,
     register_model,
 )
@@ -34,7 +32,6 @@ from bodybrain.core.arrays import WIDTH
 Lanes: TypeAlias = Any
 Bits: TypeAlias = Any
 Mask: TypeAlias = Any
-Record: TypeAlias = Any
 
 _I32 = ir.IntType(32)
 
@@ -49,9 +46,9 @@ class _Vector(types.Type):  # type: ignore[misc]
         return Conversion.safe if widens else None
 
 
-_LANES, _BITS, _MASK = _Vector(types.float32), _Vector(types.uint32), _Vector(types.boolean)
-_FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(_I32, WIDTH)
-_LLVM = {_LANES: _FLOATS, _BITS: _INTS, _MASK: ir.VectorType(ir.IntType(1), WIDTH)}
+LANES, _BITS, MASK = _Vector(types.float32), _Vector(types.uint32), _Vector(types.boolean)
+FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(_I32, WIDTH)
+_LLVM = {LANES: FLOATS, _BITS: _INTS, MASK: ir.VectorType(ir.IntType(1), WIDTH)}
 
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LLVM[kind]))
 
@@ -67,7 +64,8 @@ def _operator(op: Any, kind: _Vector, result: _Vector, emit: Callable[..., Any])
     """Define `op` on `kind`, and its in-place form, as `emit(builder, *operands)`."""
 
     def generic(self: Any, args: tuple[Any, ...], keywords: Any) -> Any:
-        return result(*[kind] * len(args)) if kind in args else None
+        fits = kind in args and all(arg == kind or isinstance(arg, types.Number) for arg in args)
+        return result(*[kind] * len(args)) if fits else None
 
     arity = 1 if op in (operator.neg, operator.invert, abs) else 2
     for form in filter(None, (op, getattr(operator, "i" + op.__name__.rstrip("_"), None))):
@@ -82,7 +80,7 @@ def _instruction(name: str, *first: str, **options: Any) -> Callable[..., Any]:
 
 def _math(name: str) -> Callable[..., Any]:
     def emit(builder: Any, value: Any) -> Any:
-        kind, symbol = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.{name}.v{WIDTH}f32"
+        kind, symbol = ir.FunctionType(FLOATS, [FLOATS]), f"llvm.{name}.v{WIDTH}f32"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), [value])
 
     return emit
@@ -95,17 +93,17 @@ def _pick(comparison: str) -> Callable[..., Any]:
 def _define_operators() -> None:
     o = operator
     for op, name in {o.add: "fadd", o.sub: "fsub", o.mul: "fmul", o.truediv: "fdiv"}.items():
-        _operator(op, _LANES, _LANES, _instruction(name, flags=("contract",)))
+        _operator(op, LANES, LANES, _instruction(name, flags=("contract",)))
     for op, sign in {o.lt: "<", o.le: "<=", o.gt: ">", o.ge: ">="}.items():
-        _operator(op, _LANES, _MASK, _instruction("fcmp_ordered", sign))
+        _operator(op, LANES, MASK, _instruction("fcmp_ordered", sign))
     for op, name in {o.add: "add", o.mul: "mul", o.xor: "xor", o.rshift: "lshr"}.items():
         _operator(op, _BITS, _BITS, _instruction(name))
-    for kind in (_BITS, _MASK):
+    for kind in (_BITS, MASK):
         _operator(o.and_, kind, kind, _instruction("and_"))
         _operator(o.or_, kind, kind, _instruction("or_"))
-    _operator(o.invert, _MASK, _MASK, _instruction("not_"))
-    _operator(o.neg, _LANES, _LANES, _instruction("fneg"))
-    _operator(abs, _LANES, _LANES, _math("fabs"))
+    _operator(o.invert, MASK, MASK, _instruction("not_"))
+    _operator(o.neg, LANES, LANES, _instruction("fneg"))
+    _operator(abs, LANES, LANES, _math("fabs"))
 
 
 _define_operators()
@@ -118,30 +116,38 @@ def _function(signature: Any, emit: Callable[..., Any]) -> Any:
     return intrinsic(by_arity[len(signature.args) - 1])
 
 
-def _any_lane(builder: Any, mask: Any) -> Any:
-    packed = ir.IntType(WIDTH)
-    return builder.icmp_unsigned("!=", builder.bitcast(mask, packed), packed(0))
+def _first_lane(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, cgutils.true_bit)
 
 
-splat = _function(_LANES(_LANES), lambda _, value: value)
-sqrt = _function(_LANES(_LANES), _math("sqrt"))
-floor = _function(_LANES(_LANES), _math("floor"))
+def _lane_bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+splat = _function(LANES(LANES), lambda _, value: value)
+sqrt = _function(LANES(LANES), _math("sqrt"))
+floor = _function(LANES(LANES), _math("floor"))
 # Given a NaN, both return their second argument. Test for a blow-up before clamping.
-minimum = _function(_LANES(_LANES, _LANES), _pick("<"))
-maximum = _function(_LANES(_LANES, _LANES), _pick(">"))
-where = _function(_LANES(_MASK, _LANES, _LANES), _instruction("select"))
-any_lane = _function(types.boolean(_MASK), _any_lane)
-to_float = _function(_LANES(_BITS), lambda builder, bits: builder.sitofp(bits, _FLOATS))
-to_bits = _function(_BITS(_LANES), lambda builder, value: builder.fptosi(value, _INTS))
+minimum = _function(LANES(LANES, LANES), _pick("<"))
+maximum = _function(LANES(LANES, LANES), _pick(">"))
+where = _function(LANES(MASK, LANES, LANES), _instruction("select"))
+lane_bits = _function(types.int64(MASK), _lane_bits)  # bit i is lane i
+any_lane = _function(
+    types.boolean(MASK),
+    lambda builder, mask: cgutils.is_not_null(builder, _lane_bits(builder, mask)),
+)
+first_lane = _function(types.int64(types.int64), _first_lane)
+to_float = _function(LANES(_BITS), lambda builder, bits: builder.sitofp(bits, FLOATS))
+to_bits = _function(_BITS(LANES), lambda builder, value: builder.fptosi(value, _INTS))
 # These two keep the pattern of bits, where the two above keep the number.
-as_bits = _function(_BITS(_LANES), lambda builder, value: builder.bitcast(value, _INTS))
-as_float = _function(_LANES(_BITS), lambda builder, bits: builder.bitcast(bits, _FLOATS))
+as_bits = _function(_BITS(LANES), lambda builder, value: builder.bitcast(value, _INTS))
+as_float = _function(LANES(_BITS), lambda builder, bits: builder.bitcast(bits, FLOATS))
 
 
 def _element(array: Any, dimensions: int) -> _Vector | None:
     """The vector type that a C-contiguous array with these dimensions holds, if any."""
     if isinstance(array, types.Array) and (array.ndim, array.layout) == (dimensions, "C"):
-        return {types.float32: _LANES, types.uint32: _BITS, types.boolean: _MASK}.get(array.dtype)
+        return {types.float32: LANES, types.uint32: _BITS, types.boolean: MASK}.get(array.dtype)
     return None
 
 
@@ -159,7 +165,7 @@ def load(_: Any, array: Any, row: Any, block: Any) -> Any:
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = builder.load(_block_address(context, builder, signature, args), align=1)
-        return builder.icmp_unsigned("!=", value, value.type(None)) if kind == _MASK else value
+        return builder.icmp_unsigned("!=", value, value.type(None)) if kind == MASK else value
 
     return kind and (kind(array, types.intp, types.intp), codegen)
 
@@ -171,7 +177,7 @@ def store(_: Any, array: Any, row: Any, block: Any, value: Any) -> Any:
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _block_address(context, builder, signature, args)
-        value = builder.zext(args[3], address.type.pointee) if kind == _MASK else args[3]
+        value = builder.zext(args[3], address.type.pointee) if kind == MASK else args[3]
         builder.store(value, address, align=1)
 
     return kind and (types.none(array, types.intp, types.intp, kind), codegen)
@@ -201,56 +207,8 @@ def gather_pair(_: Any, table: Any, block: Any, index: Any) -> Any:
         values = [builder.shuffle_vector(both, both, half) for half in halves]
         return context.make_tuple(builder, signature.return_type, values)
 
-    signature = types.UniTuple(_LANES, 2)(table, types.intp, _LANES)
-    return (signature, codegen) if _element(table, 2) == _LANES else None
-
-
-class _RecordPointer(types.Type):  # type: ignore[misc]
-    def __init__(self, fields: tuple[str, ...]) -> None:
-        self.fields = fields
-        super().__init__(name=f"LaneRecord[{','.join(fields)}]")
-
-
-register_model(_RecordPointer)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS.as_pointer())
-)
-
-
-@templates.infer_getattr
-class _RecordFields(templates.AttributeTemplate):  # type: ignore[misc]
-    key = _RecordPointer
-
-    def generic_resolve(self, kind: _RecordPointer, name: str) -> _Vector | None:
-        return _LANES if name in kind.fields else None
-
-
-@lower_getattr_generic(_RecordPointer)  # type: ignore[untyped-decorator]
-def _get_field(_: Any, builder: Any, kind: _RecordPointer, pointer: Any, name: str) -> Any:
-    return builder.load(builder.gep(pointer, [_I32(kind.fields.index(name))]), align=4)
-
-
-@lower_setattr_generic(_RecordPointer)  # type: ignore[untyped-decorator]
-def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
-    kind, source = signature.args
-    address = builder.gep(args[0], [_I32(kind.fields.index(name))])
-    builder.store(context.cast(builder, args[1], source, _LANES), address, align=4)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def record(_: Any, records: Any, index: Any) -> Any:
-    """Item `index` of a 1-D array of `record_dtype`. Its fields read and assign as `Lanes`."""
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(records)(context, builder, args[0]).data
-        return builder.bitcast(builder.gep(data, [args[1]]), _FLOATS.as_pointer())
-
-    kind = _RecordPointer(records.dtype.dtype.names)
-    return (kind(records, types.intp), codegen) if records.layout == "C" else None
-
-
-def record_dtype(fields: Iterable[str]) -> np.dtype[np.void]:
-    """A structured type with sixteen float32 values in each field."""
-    return np.dtype([(name, np.float32, WIDTH) for name in fields])
+    signature = types.UniTuple(LANES, 2)(table, types.intp, LANES)
+    return (signature, codegen) if _element(table, 2) == LANES else None
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:

@@ -5,7 +5,7 @@ sent to a worker or written back as TOML. `bodybrain.testing` checks a part agai
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -18,10 +18,12 @@ from bodybrain.core.records import (
     Candidates,
     Conditions,
     Genomes,
+    Interface,
     Picture,
     Ports,
     Results,
     State,
+    Substrate,
     Trials,
     Vitals,
 )
@@ -33,6 +35,16 @@ class Part(Settings, ABC):
 
     provides: ClassVar[frozenset[str]] = frozenset()
     needs: ClassVar[frozenset[str]] = frozenset()
+
+    @classmethod
+    def missing(cls) -> str | None:
+        """What this machine lacks for the part to work, and how to get it."""
+        return None
+
+    @classmethod
+    def members(cls) -> Mapping[str, type[Self]]:
+        """The parts of a family, which are named as `family/member`."""
+        return {}
 
 
 class Bodies(Protocol):
@@ -60,6 +72,8 @@ class Brains(ABC):
 class Controller(Part):
     """A kind of brain, which sizes itself from a body's ports."""
 
+    provides: ClassVar[frozenset[str]] = frozenset({"real weights"})
+
     normalise: bool = True
     """Standardise each sensor by its mean and deviation over the run so far."""
 
@@ -78,6 +92,14 @@ class Controller(Part):
         The class has `reset()` and `act(inputs)`. Its source is what `export` writes.
         """
 
+    def variation(self, ports: Ports) -> "Variation | None":
+        """How the genes vary, if they are not real numbers that any noise may be added to."""
+        return None
+
+    def substrate(self, ports: Ports) -> Substrate:
+        """Only a controller that provides "a substrate" has one."""
+        raise NotImplementedError
+
 
 class Variation(ABC):
     """All that an optimiser may do with genomes."""
@@ -92,7 +114,16 @@ class Variation(ABC):
 
     @abstractmethod
     def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
-        """A child of each pair."""
+        """A child of each pair. Where it matters which is the fitter, that is the mother."""
+
+    def metric(self, genomes: Genomes) -> Callable[[int, int], float]:
+        """How unlike two of `genomes` are, by their rows."""
+        scale = max(genomes.shape[1], 1) ** -0.5
+        return lambda a, b: scale * float(np.linalg.norm(genomes[a] - genomes[b]))
+
+    def same_body(self, parents: Genomes, children: Genomes) -> Flags:
+        """Which children have their parent's body."""
+        return np.ones(len(children), bool)
 
 
 class Genetics(Variation):
@@ -126,14 +157,16 @@ class Simulation(ABC):
 class Engine(Part):
     """Physics for one or more families of body."""
 
-    gravity_m_s2: float = Field(9.81, ge=0, le=1000)
-    """Downward acceleration."""
+    gravity_m_s2: float | None = Field(None, ge=0, le=1000)
+    """Downward acceleration. By default 9.81 for linkages, and the task's own for voxels."""
 
-    time_step_s: float = Field(0.02, ge=1e-5, le=0.05)
-    """The longest physics step. A control step is split into equal steps no longer than this."""
+    time_step_s: float | None = Field(None, ge=1e-7, le=0.05)
+    """The longest physics step. A control step is split into equal steps no longer than this.
+    By default 0.02 for linkages, and the longest that is stable for voxels."""
 
-    friction: float = Field(0.707, ge=0, le=10)
-    """Coulomb coefficient between a robot and the ground."""
+    friction: float | None = Field(None, ge=0, le=10)
+    """For linkages, the Coulomb coefficient against the ground, by default 0.707. For voxels, a
+    factor on their materials' own friction."""
 
     @abstractmethod
     def simulate(self, scene: Any) -> Simulation:
@@ -171,6 +204,10 @@ class World(ABC):
     def measures(self) -> dict[str, Floats]:
         """Named (batch,) figures about each episode so far."""
 
+    def costs(self) -> list[Floats]:
+        """(batch,) for each of the task's `cost_names`."""
+        return []
+
     @abstractmethod
     def vitals(self) -> Vitals: ...
 
@@ -189,12 +226,28 @@ class Task(Part):
     """What a failed episode counts for in a mean. In a search, it ranks below all others."""
     needs_motors: ClassVar[bool] = True
     """Whether the audit should fault a robot that travels with its motors off."""
+    tallies: ClassVar[tuple[str, ...]] = ()
+    """Measures that are also summed over the whole search."""
 
     episodes: Count = Field(1, ge=1, le=10_000)
     """Episodes over which each genome's fitness is averaged during the search."""
 
     control_step_s: float = Field(0.02, ge=1e-4, le=1)
     """Time between two decisions of the brain."""
+
+    @property
+    def cost_names(self) -> tuple[str, ...]:
+        """Further objectives, to be kept low."""
+        return ()
+
+    @property
+    def varies(self) -> bool:
+        """Whether a test episode depends on its seed."""
+        return True
+
+    def interface(self, body: Any) -> Interface:
+        """A task that another tool has too gives that tool's observation and action here."""
+        return Interface(self.ports(body))
 
     @abstractmethod
     def ports(self, bodies: Any) -> Ports:
@@ -240,6 +293,10 @@ class Optimiser(Part):
     @abstractmethod
     def favourite(self, state: State) -> NDArray[Any]:
         """The one genome that the search would now put forward as its champion."""
+
+    def front(self, state: State) -> tuple[Genomes, Doubles] | None:
+        """The genomes that no other beats on every objective, and those, the fittest first."""
+        return None
 
     def advance(
         self,

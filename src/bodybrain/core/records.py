@@ -1,7 +1,7 @@
 """The records that pass between parts. Units are SI, and the batch comes last unless stated."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Self, TypeAlias
 
@@ -26,6 +26,11 @@ class Port:
     meaning: str = ""
     """What the number is, with its unit."""
 
+    @property
+    def kind(self) -> str:
+        """What is left of a name such as "knee.angle" without its part."""
+        return self.name.partition(".")[2] if self.position else self.name
+
 
 @dataclass(frozen=True)
 class Ports:
@@ -33,6 +38,48 @@ class Ports:
 
     sensors: tuple[Port, ...]
     motors: tuple[Port, ...]
+
+    def places(self) -> tuple[Floats, Floats]:
+        """(ports, dimensions) for sensors and for motors, scaled to lie from -1 to 1."""
+        centre = (0.0,) * max(len(port.position) for port in self.motors)
+        places = np.array([port.position or centre for port in self.sensors + self.motors])
+        places = (places / (np.abs(places).max() or 1)).astype(np.float32)
+        return places[: len(self.sensors)], places[len(self.sensors) :]
+
+
+class PlainWiring:
+    """The observation is the brain's readings, and its commands are the action."""
+
+    def reset(self) -> None:
+        """There is no memory to clear."""
+
+    def readings(self, observation: np.ndarray) -> np.ndarray:
+        return observation
+
+    def action(self, commands: np.ndarray) -> np.ndarray:
+        return commands
+
+
+@dataclass(frozen=True)
+class Interface:
+    """One robot's observation and action outside the lab, and how they reach its brain's ports."""
+
+    ports: Ports
+    adapter: type = PlainWiring
+    """A class with the methods of `PlainWiring`, which needs only `np`."""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Substrate:
+    """Where each of a brain's genes acts, for HyperNEAT to paint. Arrays start with the gene."""
+
+    sources: Floats
+    targets: Floats
+    """(genes, dimensions), from -1 to 1."""
+    kinds: Indices
+    """Genes of one kind come from one output of the CPPN. Kind 0 is a bias, and needs no link."""
+    gains: Floats
 
 
 @dataclass(frozen=True)
@@ -151,7 +198,8 @@ class Vitals:
     energy_j: Floats
     weight_n: Floats
     penetration_m: Floats
-    joint_gap_m: Floats
+    joint_gap_m: Floats | None
+    """None for a body that has no joints."""
 
 
 @dataclass(frozen=True)
@@ -160,13 +208,26 @@ class Picture:
 
     names: tuple[str, ...]
     outlines: Floats
-    """(parts, corners, 2)"""
+    """(parts, corners, dimensions). In space, the parts are faces, anticlockwise from outside."""
     joints: Floats
     """(joints, 2)"""
     touching: Flags
     """(parts,)"""
     ground: Floats
     """(points, 2): a line from left to right, which goes on level past its ends."""
+    materials: tuple[str, ...] = ()
+    """What each part is made of, if that is how to colour it."""
+    actuation: Floats | None = None
+    """(parts,): each muscle's command, from -1 to 1."""
+    others: int = 0
+    """How many of the last parts are not the robot's: soft ground and loose objects."""
+    scenery: Floats | None = None
+    """(parts, corners, 2): what never moves."""
+
+    @property
+    def robot(self) -> Floats:
+        """The outlines of the robot's own parts."""
+        return self.outlines[: len(self.outlines) - self.others]
 
 
 @dataclass(frozen=True)

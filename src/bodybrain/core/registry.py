@@ -20,18 +20,37 @@ BASES: dict[str, type[Part]] = {
 }
 
 PARTS = {
-    "encoding": {"direct": "bodybrain.genomes.direct:Direct"},
-    "controller": {"feedforward": "bodybrain.controllers.feedforward:FeedForward"},
-    "task": {"walker": "bodybrain.tasks.walker:Walker"},
+    "encoding": {
+        "direct": "bodybrain.genomes.direct:Direct",
+        "grid": "bodybrain.genomes.grid:Grid",
+        "cppn": "bodybrain.genomes.cppn:CPPN",
+        "hyperneat": "bodybrain.genomes.hyperneat:HyperNEAT",
+    },
+    "controller": {
+        "feedforward": "bodybrain.controllers.feedforward:FeedForward",
+        "phases": "bodybrain.controllers.phases:Phases",
+        "shared": "bodybrain.controllers.shared:Shared",
+        "neat": "bodybrain.controllers.neat:NEATController",
+    },
+    "task": {
+        "walker": "bodybrain.tasks.walker:Walker",
+        "evogym": "bodybrain.tasks.evogym.task:EvoGymTask",
+        "voxel3d": "bodybrain.tasks.solid:SolidTask",
+    },
     "engine": {
         "native": "bodybrain.engines.native:NativeEngine",
         "box2d": "bodybrain.engines.box2d:Box2DEngine",
+        "pybullet": "bodybrain.engines.bullet:BulletEngine",
+        "evogym": "bodybrain.engines.evogym:EvoGymEngine",
     },
     "search": {
         "openai-es": "bodybrain.search.openai_es:OpenAIES",
         "sss": "bodybrain.search.steady_state:SteadyState",
         "ga": "bodybrain.search.ga:GeneticAlgorithm",
         "cma-es": "bodybrain.search.cma_es:CMAES",
+        "neat": "bodybrain.search.neat:NEAT",
+        "nsga2": "bodybrain.search.nsga2:NSGA2",
+        "afpo": "bodybrain.search.afpo:AgeFitnessPareto",
     },
 }
 
@@ -45,14 +64,34 @@ def default(kind: str) -> str:
     return next(iter(PARTS[kind]))
 
 
+def names(kind: str) -> list[str]:
+    """Every built-in name, with the members of families. This imports all the parts."""
+    members = (f"{name}/{member}" for name in PARTS[kind] for member in _load(kind, name).members())
+    return [*PARTS[kind], *members]
+
+
+def spelling(kind: str, name: str) -> str:
+    """`name` as the registry writes it, whatever its letter case."""
+    if ":" in name or name.lower() in PARTS[kind]:
+        return name if ":" in name else name.lower()
+    known = {other.lower(): other for other in names(kind)}
+    if name.lower() not in known:
+        raise UserError(f"There is no {kind} named '{name}'. {suggest(name, known.values())}")
+    return known[name.lower()]
+
+
 def find(kind: str, name: str, trusted: Sequence[Path] = ()) -> type[Part]:
     """The class of a built-in part, or of a user's own, named as `module:Class`.
 
     A user's module must be installed, already imported, on PYTHONPATH, or in a `trusted` folder.
     """
-    if ":" not in name and name.lower() not in PARTS[kind]:
-        raise UserError(f"There is no {kind} named '{name}'. {suggest(name, PARTS[kind])}")
-    module_name, _, class_name = PARTS[kind].get(name.lower(), name).partition(":")
+    family, _, member = (name, "", "") if ":" in name else spelling(kind, name).partition("/")
+    part = _load(kind, family, trusted)
+    return part.members()[member] if member else part
+
+
+def _load(kind: str, name: str, trusted: Sequence[Path] = ()) -> type[Part]:
+    module_name, _, class_name = PARTS[kind].get(name, name).partition(":")
     if ":" in name and module_name not in sys.modules:
         _permit(module_name, trusted)
     try:

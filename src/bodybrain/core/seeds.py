@@ -1,6 +1,9 @@
 """Random streams keyed by what they are for, never by lane, worker or order of arrival."""
 
+import random
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -23,3 +26,16 @@ def generator(seed: int, purpose: str, *path: int) -> np.random.Generator:
 def episode_seeds(count: int, seed: int, purpose: str, *path: int) -> Seeds:
     """A seed for each of `count` episodes. Asking for more leaves the first ones as they were."""
     return _sequence(seed, purpose, *path).generate_state(count, np.uint64).astype(np.uint64)
+
+
+@contextmanager
+def seeded_globals(rng: np.random.Generator) -> Iterator[None]:
+    """Lend `rng` to a library that draws from the global generators, and give the user's back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    random.seed(rng.bytes(16))
+    np.random.seed(rng.integers(2**32, size=4, dtype=np.uint32))
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

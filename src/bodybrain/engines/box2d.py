@@ -42,15 +42,16 @@ class _Robot:
 class _Box2DSimulation(Simulation):
     def __init__(self, engine: Box2DEngine, scene: LinkageScene) -> None:
         self._engine, self._scene = engine, scene
-        self._substeps = scene.substeps(engine.time_step_s)
+        self._substeps = scene.substeps(engine)
         self._robots: dict[int, _Robot] = {}
 
     def reset(self, which: Flags) -> None:
         # A fresh world each time: in a used one, the order of contacts depends on its history.
         for column in np.flatnonzero(which).tolist():
-            world = Box2D.b2World(gravity=(0, -self._engine.gravity_m_s2))
+            world = Box2D.b2World(gravity=(0, -self._scene.gravity_m_s2(self._engine)))
             # Box2D takes the geometric mean of the two frictions that meet.
-            friction = self._engine.friction * float(self._scene.friction_factor[column])
+            friction = self._scene.friction(self._engine)
+            friction *= float(self._scene.friction_factor[column])
             self._add_ground(world, column, friction)
             parts = self._add_parts(world, column, friction)
             self._robots[column] = _Robot(world, parts, self._add_joints(world, column, parts))

@@ -6,9 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from bodybrain.controllers.normalise import Normalised
-from bodybrain.core.arrays import Floats
+from bodybrain.core.arrays import WIDTH, Floats
 from bodybrain.core.protocols import Brains, Controller, Encoding, Engine, Genetics, Task
 from bodybrain.core.records import Genomes, InputScale, Ports
+
+CACHED_GENES = 750_000
+"""Every step reads all the genes of a batch. Many more than this come from slow memory."""
+MOST_MOTORS = 16_384
+"""In a batch. A body's memory grows with its motors: a solid voxel takes about 3 kB."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,13 @@ class Experiment:
     @cached_property
     def ports(self) -> Ports:
         return self.task.ports(self.genetics.develop(self.example)[0])
+
+    @cached_property
+    def batch(self) -> int:
+        """How many trials to run together."""
+        genes = self.genetics.develop(self.example)[1].size
+        cached = max(CACHED_GENES // max(genes, 1), 2 * WIDTH)
+        return max(min(cached, MOST_MOTORS // len(self.ports.motors), 256) // WIDTH, 1) * WIDTH
 
     def brains(self, genes: Floats, scale: InputScale) -> Brains:
         brains = self.controller.brains(genes, self.ports)

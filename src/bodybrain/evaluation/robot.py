@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from bodybrain.core.arrays import WIDTH, Floats, Seeds
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Brains, Engine, World
-from bodybrain.core.records import TEST, Conditions, Individual, Picture, Ports, Recording, Results
+from bodybrain.core.records import TEST, Conditions, Individual, Interface, Picture, Ports, Recording, Results
 from bodybrain.evaluation import rollout
 from bodybrain.evaluation.experiment import Experiment
 
@@ -24,7 +24,7 @@ class Robot:
 
     def __post_init__(self) -> None:
         have = self.individual.genome.shape, self.individual.scale.mean.shape
-        need = self.experiment.example[0].shape, (len(self.ports.sensors),)
+        need = self.experiment.example[0].shape, (len(self.experiment.ports.sensors),)
         if have != need:
             raise UserError(
                 f"The robot has {have[0][0]} genes and {have[1][0]} sensors, but these settings "
@@ -33,7 +33,12 @@ class Robot:
 
     @property
     def ports(self) -> Ports:
-        return self.experiment.ports
+        """What `act` takes and gives. On an Evolution Gym task, they are Evolution Gym's."""
+        return self.interface.ports
+
+    @cached_property
+    def interface(self) -> Interface:
+        return self.experiment.task.interface(self.body)
 
     @property
     def body(self) -> Any:
@@ -47,15 +52,16 @@ class Robot:
     def reset(self) -> None:
         """Clear the brain's memory, as at the start of an episode."""
         self._brains.reset(np.ones(WIDTH, bool))
+        self._wiring.reset()
 
     def act(self, observation: ArrayLike) -> Floats:
         """A command for each of `ports.motors`, from a raw reading for each of `ports.sensors`."""
         readings, sensors = np.asarray(observation, np.float32), len(self.ports.sensors)
         if readings.shape != (sensors,):
             raise UserError(f"An observation has shape ({sensors},), not {readings.shape}.")
-        return self._brains.act(readings[:, None].repeat(WIDTH, 1), np.ones(WIDTH, bool))[
-            :, 0
-        ].copy()
+        inputs = np.asarray(self._wiring.readings(readings), np.float32)[:, None].repeat(WIDTH, 1)
+        commands = self._brains.act(inputs, np.ones(WIDTH, bool))[:, 0]
+        return np.array(self._wiring.action(commands))
 
     def on(self, engine: Engine) -> Self:
         return replace(self, experiment=replace(self.experiment, engine=engine))
@@ -64,10 +70,13 @@ class Robot:
         self, seeds: Seeds, conditions: Conditions = TEST, watch: rollout.Watcher | None = None
     ) -> Results:
         """Run an episode for each seed. With `watch`, they all run as one batch."""
-        trials = self.individual.trials(seeds, self.experiment.task.roles, conditions)
+        task = self.experiment.task
         if watch:
+            trials = self.individual.trials(seeds, task.roles, conditions)
             return rollout.run(self.experiment, trials, watch)
-        return rollout.Rollout(self.experiment)(trials)
+        distinct = seeds if task.varies or conditions.training else seeds[:1]
+        trials = self.individual.trials(distinct, task.roles, conditions)
+        return Results.join([rollout.Rollout(self.experiment)(trials)] * (len(seeds) // len(distinct)))
 
     def pose(self, seed: np.uint64) -> Picture:
         """The robot at the start of an episode."""
@@ -86,6 +95,10 @@ class Robot:
 
         self.play(np.array([seed]), watch=watch)
         return Recording(pictures, np.cumsum(pay).tolist(), self.experiment.task.control_step_s)
+
+    @cached_property
+    def _wiring(self) -> Any:
+        return self.interface.adapter(**self.interface.parameters)
 
     @cached_property
     def _brains(self) -> Brains:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodybrain.core.arrays import WIDTH, Doubles, Floats, padded
+from bodybrain.core.arrays import Doubles, Floats, padded
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import World
 from bodybrain.core.records import Failure, Results, Trials
@@ -13,9 +13,6 @@ from bodybrain.evaluation.experiment import Experiment
 
 Watcher = Callable[[World, Floats], None]
 """Called with the world and its latest rewards: after the reset, and after every step."""
-
-CACHED_GENES = 750_000
-"""Every step reads all the genes of a batch. Many more than this come from slow memory."""
 
 SAMPLE_PERIOD = 29
 """Steps between the observations kept for normalisation. A prime, so few gaits are in step."""
@@ -30,8 +27,7 @@ class Rollout:
     """The most trials that run together. It changes the speed and the memory, never a result."""
 
     def __call__(self, trials: Trials) -> Results:
-        fitting = CACHED_GENES // self.experiment.example.size // WIDTH * WIDTH
-        batch = self.batch or min(max(fitting, 2 * WIDTH), 256)
+        batch = self.batch or self.experiment.batch
         starts = range(0, len(trials), batch)
         return Results.join([run(self.experiment, trials[i : i + batch]) for i in starts])
 
@@ -73,8 +69,9 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
         return np.ascontiguousarray(values[:used]).reshape(*trials.cast.shape, *values.shape[1:])
 
     failures = np.where(np.isfinite(fitness), world.failures, Failure.NOT_FINITE).astype(np.int8)
+    fitness = np.where(failures, task.failure_fitness, fitness)
     return Results(
-        objectives=by_trial(np.where(failures, task.failure_fitness, fitness)[:, None]),
+        objectives=by_trial(np.column_stack([fitness, *(-cost for cost in world.costs())])),
         measures={
             name: by_trial(values.astype(float)) for name, values in world.measures().items()
         },

@@ -5,14 +5,13 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.random import Generator
 from pydantic import Field, model_validator
 
-from bodybrain.core.arrays import Floats
-from bodybrain.core.noise import gaussian
+from bodybrain.core.arrays import Flags, Floats
 from bodybrain.core.protocols import Controller, Encoding, Genetics
 from bodybrain.core.records import Genomes, Ports
 from bodybrain.core.settings import Count
+from bodybrain.genomes.variation import BrainAndBody, Developed, RealVectors, brain_variation
 from bodybrain.morphology.linkage import Linkage
 from bodybrain.morphology.linkage_plan import MAX_PARTS, LinkagePlan
 
@@ -47,7 +46,7 @@ class Direct(Encoding):
     """Takes the place of `body_gain` for lengths. A high one breeds links too short for Box2D."""
 
     mutation_size: float = Field(0.02, gt=0, le=100)
-    """Deviation of the noise that a mutation adds to each gene. Used by "sss" and "ga"."""
+    """Deviation of the noise that a mutation adds to each gene. The two ES have their own."""
 
     @model_validator(mode="after")
     def _check_movable(self) -> Self:
@@ -60,33 +59,23 @@ class Direct(Encoding):
         return _DirectGenetics(self, start, controller, ports_of(start))
 
 
-class _DirectGenetics(Genetics):
+class _DirectGenetics(Developed):
     def __init__(
         self, settings: Direct, start: Linkage, controller: Controller, ports: Ports
     ) -> None:
-        self._settings, self._start, self._controller, self._ports = (
-            settings,
-            start,
-            controller,
-            ports,
-        )
-        self._body_genes = 6 * len(start.names) - 2 if settings.evolve_body else 0
-        self._gains = np.full((self._body_genes, 1), settings.body_gain, np.float32)
+        self._start, size = start, settings.mutation_size
+        self._body_genes = genes = 6 * len(start.names) - 2 if settings.evolve_body else 0
+        self._gains = np.full((genes, 1), settings.body_gain, np.float32)
         self._gains[: 2 * len(start.names) : 2] = settings.length_gain
+        brain = brain_variation(controller, ports, size)
+        body = RealVectors(lambda count, _: np.zeros((count, genes), np.float32), size)
+        both = BrainAndBody(brain, body, body_rate=0.5)
+        # Where all genes are real numbers, they are one vector.
+        super().__init__(RealVectors(both.random, size) if isinstance(brain, RealVectors) else both)
 
-    def random(self, count: int, rng: Generator) -> Genomes:
-        brains = self._controller.initial_genes(self._ports, count, rng)
-        return np.hstack([brains, np.zeros((count, self._body_genes), np.float32)])
-
-    def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
-        return genomes + gaussian(genomes.shape, self._settings.mutation_size, rng)
-
-    def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
-        """Two-point crossover."""
-        count, genes = mothers.shape
-        first, last = np.sort(rng.integers(genes + 1, size=(2, count, 1)), axis=0)
-        position = np.arange(genes)
-        return np.where((first <= position) & (position < last), fathers, mothers)
+    def same_body(self, parents: Genomes, children: Genomes) -> Flags:
+        first = parents.shape[1] - self._body_genes
+        return np.asarray((parents[:, first:] == children[:, first:]).all(axis=1))
 
     def develop(self, genomes: Genomes) -> tuple[Linkage, Floats]:
         bodies = self._start.take(np.zeros(len(genomes), np.intp))

@@ -7,6 +7,7 @@ import numpy as np
 
 from bodybrain.core.arrays import Flags, Floats
 from bodybrain.core.lanes import aligned_zeros
+from bodybrain.core.protocols import Engine
 from bodybrain.morphology.ground import Ground
 from bodybrain.morphology.linkage import Linkage
 
@@ -69,7 +70,15 @@ class LinkageScene:
         state = LinkageState(parts, batch)
         return cls(bodies, ground, state, control_step_s, time_step_factor, *variation, *motors)
 
-    def substeps(self, time_step_s: float) -> int:
-        """How many physics steps an engine with this longest step takes in a control step."""
-        plain = math.ceil(self.control_step_s / time_step_s - 1e-6)
+    @staticmethod
+    def gravity_m_s2(engine: Engine) -> float:
+        return 9.81 if engine.gravity_m_s2 is None else engine.gravity_m_s2
+
+    @staticmethod
+    def friction(engine: Engine) -> float:
+        return 0.707 if engine.friction is None else engine.friction
+
+    def substeps(self, engine: Engine) -> int:
+        """How many physics steps make a control step."""
+        plain = math.ceil(self.control_step_s / (engine.time_step_s or 0.02) - 1e-6)
         return max(1, round(plain / self.time_step_factor))

@@ -143,6 +143,7 @@ def _write_outputs(run: Run, search: Search) -> None:
         "best_fitness": champion.fitness,
         "test_fitness": test["fitness"],
         "measures": test["measures"],
+        **search.tallies,
         "seconds": totals.seconds,
         "cpu_seconds": totals.cpu_seconds,
         "champion_generation": champion.generation,

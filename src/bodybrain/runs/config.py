@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from bodybrain.core import registry
 from bodybrain.core.errors import UserError, suggest
-from bodybrain.core.protocols import Engine, Optimiser, Part
+from bodybrain.core.protocols import Engine, Optimiser, Part, Task
 from bodybrain.core.settings import Count, Settings
 from bodybrain.evaluation.experiment import Experiment
 
@@ -89,9 +89,8 @@ class Config:
         names, parts = {}, {}
         for kind in registry.PARTS:
             settings = dict(table.get(kind, {}))
-            names[kind] = str(settings.pop("name", registry.default(kind)))
+            names[kind] = registry.spelling(kind, str(settings.pop("name", registry.default(kind))))
             parts[kind] = registry.find(kind, names[kind], trusted).parse(settings, kind)
-            names[kind] = names[kind] if ":" in names[kind] else names[kind].lower()
         config = cls(
             _Top.parse({"seed": table.get("seed", 0)}).seed,
             names,
@@ -124,7 +123,7 @@ class Config:
         return table
 
     def engines(self) -> dict[str, Engine]:
-        """Every installed engine that fits, with this run's physical settings. Its own is first."""
+        """Every engine that fits, with this run's physical settings. Its own is first."""
         own = self.experiment.engine
         physics = {key: getattr(own, key) for key in Engine.model_fields}
         engines = {self.names["engine"]: own}
@@ -171,7 +170,10 @@ def _installed(kind: str) -> dict[str, type[Part]]:
 
 def _unmet(parts: Mapping[str, Part | type[Part]]) -> list[tuple[str, str]]:
     provided = frozenset().union(*(part.provides for part in parts.values()))
-    return [(kind, need) for kind, part in parts.items() for need in sorted(part.needs - provided)]
+    needs = {kind: set(part.needs) for kind, part in parts.items()}
+    if isinstance(parts["task"], Task) and parts["task"].cost_names:
+        needs["task"].add("several objectives")
+    return [(kind, need) for kind in parts for need in sorted(needs[kind] - provided)]
 
 
 def check_tables(table: Table) -> None:

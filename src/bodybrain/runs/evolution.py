@@ -1,8 +1,8 @@
 """The one evolution loop."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -44,6 +44,8 @@ class Search:
     bests: tuple[Individual, ...] = ()
     """The best of each generation."""
     champion: Individual | None = None
+    tallies: Mapping[str, float] = field(default_factory=dict)
+    """The sums of the task's `tallies`."""
 
     @classmethod
     def start(cls, config: Config) -> Self:
@@ -125,6 +127,7 @@ def _round(config: Config, search: Search, evaluator: Evaluator) -> Search:
         )
         search = replace(
             search,
+            tallies=_tallied(config, search, results),
             moments=search.moments + results.moments.sum(axis=(0, 1)),
             log=thinned(search.log, row, MAX_LOG_ROWS),
             bests=thinned(search.bests, best, MAX_BESTS),
@@ -143,13 +146,19 @@ def _challenge(config: Config, search: Search, evaluator: Evaluator) -> Search:
     fitness = float(results.fitness.mean())
     if champion is None or fitness > champion.fitness:
         champion = replace(challenger, fitness=fitness)
+    tallies = _tallied(config, search, results)
     row = _counted(search.totals, results)._replace(champion=champion.fitness)
-    return _amend(replace(search, champion=champion), **row._asdict())
+    return _amend(replace(search, champion=champion, tallies=tallies), **row._asdict())
 
 
 def _counted(totals: Row, results: Results) -> Row:
     steps, failures = int(results.steps.sum()), int(results.failures.any(axis=1).sum())
     return totals._replace(steps=totals.steps + steps, failures=totals.failures + failures)
+
+
+def _tallied(config: Config, search: Search, results: Results) -> dict[str, float]:
+    names = config.experiment.task.tallies
+    return {n: search.tallies.get(n, 0) + float(results.measures[n].sum()) for n in names}
 
 
 def _amend(search: Search, **figures: float) -> Search:

@@ -30,16 +30,20 @@ MOTORS = {motors}
 
 {network}
 
+{adapter}
+
 class Brain:
     def __init__(self):
         self.network = {name}(**PARAMETERS)
+        self.wiring = {adapter_name}(**WIRING)
 
     def reset(self):
         self.network.reset()
+        self.wiring.reset()
 
     def act(self, observation):
-        readings = np.asarray(observation, float).reshape(len(SENSORS))
-        return self.network.act({inputs})
+        readings = self.wiring.readings(np.asarray(observation, float).reshape(len(SENSORS)))
+        return self.wiring.action(self.network.act({inputs}))
 
 
 {numbers}
@@ -49,8 +53,9 @@ class Brain:
 def python_source(robot: Robot) -> str:
     """The brain as a module. Users' names appear only inside string literals."""
     controller, scale = robot.experiment.controller, robot.individual.scale
-    network, parameters = controller.portable(robot.brain_genes, robot.ports)
-    numbers: dict[str, object] = {"PARAMETERS": parameters}
+    network, parameters = controller.portable(robot.brain_genes, robot.experiment.ports)
+    adapter = robot.interface.adapter
+    numbers: dict[str, object] = {"PARAMETERS": parameters, "WIRING": robot.interface.parameters}
     inputs = "readings"
     if controller.normalise:
         numbers = {"MEAN": scale.mean.tolist(), "DEVIATION": scale.deviation.tolist(), **numbers}
@@ -61,6 +66,8 @@ def python_source(robot: Robot) -> str:
         motors=_port_table(robot.ports.motors),
         network=textwrap.dedent(inspect.getsource(network)),
         name=network.__name__,
+        adapter=textwrap.dedent(inspect.getsource(adapter)),
+        adapter_name=adapter.__name__,
         inputs=inputs,
         numbers="\n".join(
             f"{k} = {pprint.pformat(v, compact=True, width=100)}" for k, v in numbers.items()

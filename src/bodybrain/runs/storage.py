@@ -75,6 +75,7 @@ def unpack_individuals(arrays: Arrays) -> tuple[Individual, ...]:
 def pack_search(search: Search) -> Arrays:
     groups = {
         "optimiser": search.optimiser,
+        "tallies": {name: np.array(total) for name, total in search.tallies.items()},
         "bests": pack_individuals(search.bests),
         "champion": pack_individuals([search.champion] if search.champion else []),
     }
@@ -88,6 +89,7 @@ def unpack_search(arrays: Arrays) -> Search:
 
     return Search(
         optimiser=group("optimiser/"),
+        tallies={name: float(total) for name, total in group("tallies/").items()},
         moments=arrays["moments"],
         log=tuple(Row(*row) for row in arrays["log"].tolist()),
         bests=unpack_individuals(group("bests/")),

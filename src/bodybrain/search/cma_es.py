@@ -36,7 +36,7 @@ class _Sample(np.ndarray):
 class CMAES(Optimiser):
     """Sample from a Gaussian whose centre, size and shape all adapt."""
 
-    needs: ClassVar = frozenset({"real vectors"})
+    needs: ClassVar = frozenset({"real vectors", "real weights"})
 
     sigma: float = Field(0.02, gt=0, le=100)
     """Deviation of the first samples around the centre."""

@@ -12,7 +12,7 @@ from bodybrain.core.protocols import Variation
 from bodybrain.core.records import Genomes
 from bodybrain.core.settings import Count
 from bodybrain.search.breeding import Breeding
-from bodybrain.search.deap_random import seeded_globals
+from bodybrain.core.seeds import seeded_globals
 
 
 class _Fitness(base.Fitness):  # type: ignore[misc]

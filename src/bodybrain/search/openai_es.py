@@ -19,7 +19,7 @@ class OpenAIES(Optimiser):
     The two of a pair meet the same episodes. In an odd population, the centre fills the last place.
     """
 
-    needs: ClassVar = frozenset({"real vectors"})
+    needs: ClassVar = frozenset({"real vectors", "real weights"})
 
     sigma: float = Field(0.02, gt=0, le=100)
     """Deviation of the samples around the centre."""

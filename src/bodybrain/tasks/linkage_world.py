@@ -60,7 +60,8 @@ class LinkageWorld(World):
         self.scene = LinkageScene.empty(
             bodies, task.ground(seeds), task.control_step_s, conditions.time_step
         )
-        self._task, self._conditions, self._gravity = task, conditions, engine.gravity_m_s2
+        self._task, self._conditions = task, conditions
+        self._gravity = LinkageScene.gravity_m_s2(engine)
         self._simulation = engine.simulate(self.scene)
         self._start, self._before = LinkageState(parts, batch), LinkageState(parts, batch)
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from bodybrain.core.lanes import record_dtype
+from bodybrain.core.lane_records import record_dtype
 
 Records: TypeAlias = NDArray[Any]
 

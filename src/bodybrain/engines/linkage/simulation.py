@@ -23,7 +23,8 @@ class LinkageSimulation(Simulation):
     def __init__(self, engine: Engine, passes: int, scene: LinkageScene) -> None:
         parts, batch = scene.bodies.length_m.shape
         self._engine, self._passes, self._scene = engine, passes, scene
-        self._substeps = scene.substeps(engine.time_step_s)
+        self._substeps = scene.substeps(engine)
+        self._gravity_m_s2 = scene.gravity_m_s2(engine)
         self._parents = np.array([0, *scene.bodies.parents])
         self._models = aligned_zeros((batch // WIDTH, parts), layout.MODEL)
         self._impulses = aligned_zeros((batch // WIDTH, parts), layout.IMPULSES)
@@ -51,10 +52,10 @@ class LinkageSimulation(Simulation):
             self._models[name][:, -len(rows) :] = rows.reshape(len(rows), -1, WIDTH).swapaxes(0, 1)
         whole = total(mass)
         fields = {
-            "friction": self._engine.friction * scene.friction_factor,
+            "friction": scene.friction(self._engine) * scene.friction_factor,
             "contact_slope": CONTACT_SLOPE * whole,
             "joint_slope": JOINT_SLOPE * whole * total(bodies.length_m) ** 2 / 12,
-            "steady_load": STEADY_WEIGHTS * self._engine.gravity_m_s2 * whole,
+            "steady_load": STEADY_WEIGHTS * self._gravity_m_s2 * whole,
             "lands_late": scene.lands_late.astype(np.float32),
         }
         for name, values in fields.items():
@@ -75,7 +76,7 @@ class LinkageSimulation(Simulation):
             running[None],
             self._parts,
             self._contacts,
-            self._engine.gravity_m_s2,
+            self._gravity_m_s2,
             scene.control_step_s / self._substeps,
             self._substeps,
             self._passes,

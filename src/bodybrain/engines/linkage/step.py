@@ -3,7 +3,8 @@
 from bodybrain.core.arrays import Flags, Floats, Indices
 from bodybrain.core.jit import inline, kernel
 from bodybrain.core.lanemath import cos_sin
-from bodybrain.core.lanes import Mask, Record, any_lane, load, record, store, where
+from bodybrain.core.lane_records import Record, record
+from bodybrain.core.lanes import Mask, any_lane, load, store, where
 from bodybrain.engines.linkage.collide import collide
 from bodybrain.engines.linkage.constraints import (
     fit_contact,

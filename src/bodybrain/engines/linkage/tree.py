@@ -6,7 +6,8 @@ time linear in the parts. Being a projection, it cannot add energy whatever the 
 
 from bodybrain.core.arrays import Indices
 from bodybrain.core.jit import inline
-from bodybrain.core.lanes import Lanes, Record, record
+from bodybrain.core.lane_records import Record, record
+from bodybrain.core.lanes import Lanes
 from bodybrain.engines.linkage.layout import Records
 
 

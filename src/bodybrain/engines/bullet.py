@@ -1,0 +1,3 @@
+from bodybrain.core.protocols import Engine
+class BulletEngine(Engine):
+    def simulate(self,scene): ...

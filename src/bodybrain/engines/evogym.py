@@ -1,0 +1,3 @@
+from bodybrain.core.protocols import Engine
+class EvoGymEngine(Engine):
+    def simulate(self,scene): ...

@@ -1,0 +1,1 @@
+"""Our engine for spring nets, in the plane and in space."""

@@ -1,0 +1,84 @@
+"""The pieces from which encodings build their variation."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from bodybrain.core.noise import gaussian
+from bodybrain.core.protocols import Controller, Genetics, Variation
+from bodybrain.core.records import Genomes, Ports
+
+
+class RealVectors(Variation):
+    """Gaussian mutation of every gene, and two-point crossover."""
+
+    def __init__(self, start: Callable[[int, Generator], Genomes], mutation_size: float) -> None:
+        self._start, self._size = start, mutation_size
+
+    def random(self, count: int, rng: Generator) -> Genomes:
+        return self._start(count, rng)
+
+    def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
+        return genomes + gaussian(genomes.shape, self._size, rng)
+
+    def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
+        count, genes = mothers.shape
+        first, last = np.sort(rng.integers(genes + 1, size=(2, count, 1)), axis=0)
+        position = np.arange(genes)
+        return np.where((first <= position) & (position < last), fathers, mothers)
+
+
+def brain_variation(controller: Controller, ports: Ports, mutation_size: float) -> Variation:
+    start = partial(controller.initial_genes, ports)
+    return controller.variation(ports) or RealVectors(start, mutation_size)
+
+
+class BrainAndBody(Variation):
+    """The brain's genes, then the body's. A mutation changes one or the other.
+
+    A new body so gets its parent's brain as it was, and a brain has time to fit its body.
+    """
+
+    def __init__(self, brain: Variation, body: Variation, body_rate: float) -> None:
+        self._brain, self._body, rng = brain, body, np.random.default_rng(0)
+        self.brain_genes, body_genes = (part.random(1, rng).shape[1] for part in (brain, body))
+        self._body_rate = body_rate if self.brain_genes and body_genes else float(body_genes > 0)
+        self._parts = (brain, np.s_[: self.brain_genes]), (body, np.s_[self.brain_genes :])
+
+    def random(self, count: int, rng: Generator) -> Genomes:
+        return np.hstack([part.random(count, rng) for part, _ in self._parts])
+
+    def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
+        children, bodily = genomes.copy(), rng.random(len(genomes)) < self._body_rate
+        for (part, genes), rows in zip(self._parts, (~bodily, bodily), strict=True):
+            if rows.any():
+                children[rows, genes] = part.mutate(genomes[rows, genes], rng)
+        return children
+
+    def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
+        return np.hstack([p.cross(mothers[:, g], fathers[:, g], rng) for p, g in self._parts])
+
+    def metric(self, genomes: Genomes) -> Callable[[int, int], float]:
+        brain, body = (part.metric(genomes[:, genes]) for part, genes in self._parts)
+        return lambda a, b: brain(a, b) + body(a, b)
+
+
+class Developed(Genetics):
+    """Genetics whose variation is ready-made. A subclass says how a genome develops."""
+
+    def __init__(self, variation: Variation) -> None:
+        self._variation = variation
+
+    def random(self, count: int, rng: Generator) -> Genomes:
+        return self._variation.random(count, rng)
+
+    def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
+        return self._variation.mutate(genomes, rng)
+
+    def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
+        return self._variation.cross(mothers, fathers, rng)
+
+    def metric(self, genomes: Genomes) -> Callable[[int, int], float]:
+        return self._variation.metric(genomes)

@@ -1,0 +1,87 @@
+"""What all encodings of voxel bodies share."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from bodybrain.core.arrays import Flags, Floats
+from bodybrain.core.protocols import Controller, Encoding, Variation
+from bodybrain.core.records import Genomes, Ports
+from bodybrain.core.settings import Count
+from bodybrain.genomes.variation import BrainAndBody, Developed, brain_variation
+from bodybrain.morphology.voxel_plan import check_grid
+from bodybrain.morphology.voxels import MUSCLES, Voxels, painted
+
+
+class VoxelEncoding(Encoding):
+    """Gives each voxel a presence, and an affinity for each material. Every genome is valid."""
+
+    provides: ClassVar[frozenset[str]] = frozenset({"voxel bodies"})
+
+    shape: tuple[Annotated[Count, Field(ge=1)], ...] = Field((5, 5), min_length=2, max_length=3)
+    """The grid: [rows, columns] for a flat body, and [x, y, z] for a solid one."""
+
+    materials: tuple[Literal[1, 2, 3, 4], ...] = (1, 2, 3, 4)
+    """The codes that a body may use. 1 and 2 are passive, and 3 and 4 are muscles."""
+
+    least_fill: float = Field(0.0, ge=0, le=1)
+    """A body that fills less of the grid than this is grown until it does."""
+
+    @model_validator(mode="after")
+    def _check_body(self) -> Self:
+        check_grid(self.grid)
+        if not set(self.materials) & set(MUSCLES) or len(set(self.materials)) < len(self.materials):
+            raise ValueError("materials must hold a muscle, 3 or 4, and no code twice.")
+        return self
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self.shape if len(self.shape) == 2 else self.shape[::-1]
+
+    def solid(self) -> Voxels:
+        """A body with every voxel, which has all the ports that any can have."""
+        return Voxels(np.full((1, *self.grid), MUSCLES[0], np.int32))
+
+    def paint(self, traits: Floats) -> Voxels:
+        """Bodies from (batch, 1 + materials, voxels): the presence, and then the affinities."""
+        traits = traits.reshape(len(traits), -1, *self.grid)
+        least = max(1, math.ceil(self.least_fill * math.prod(self.grid) - 1e-9))
+        return painted(traits[:, 0], traits[:, 1:], self.materials, least)
+
+
+class VoxelGenetics(Developed):
+    def same_body(self, parents: Genomes, children: Genomes) -> Flags:
+        before, after = (self.develop(genomes)[0] for genomes in (parents, children))
+        return np.asarray((np.asarray(before.flat) == after.flat).all(axis=1))  # type: ignore[attr-defined]
+
+
+class SeparateBrain(VoxelEncoding):
+    """An encoding of the body alone. The brain's genes lie before the body's."""
+
+    mutation_size: float = Field(0.1, gt=0, le=100)
+    """Deviation of the noise that a mutation adds to each of the brain's genes."""
+
+    body_mutation_rate: float = Field(0.3, ge=0, le=1)
+    """The share of mutations that change the body. The rest change the brain."""
+
+    def with_brain(
+        self,
+        body: Variation,
+        grow: Callable[[Genomes], Voxels],
+        controller: Controller,
+        ports_of: Callable[[Any], Ports],
+    ) -> VoxelGenetics:
+        brain = brain_variation(controller, ports_of(self.solid()), self.mutation_size)
+        return _Separate(BrainAndBody(brain, body, self.body_mutation_rate), grow)
+
+
+class _Separate(VoxelGenetics):
+    def __init__(self, variation: BrainAndBody, grow: Callable[[Genomes], Voxels]) -> None:
+        super().__init__(variation)
+        self._split, self._grow = variation.brain_genes, grow
+
+    def develop(self, genomes: Genomes) -> tuple[Voxels, Floats]:
+        return self._grow(genomes[:, self._split :]), genomes[:, : self._split]

@@ -1,0 +1,187 @@
+"""Solid voxel robots that travel over a floor, in air or in water."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from bodybrain.core.arrays import Flags, Floats, Seeds
+from bodybrain.core.errors import UserError
+from bodybrain.core.protocols import Engine, World
+from bodybrain.core.records import Conditions, Picture, Ports
+from bodybrain.core.settings import Count
+from bodybrain.morphology.elastic import Material, elastic_net, stable_step_s
+from bodybrain.morphology.lattice import each_once
+from bodybrain.morphology.springs import FACE_CORNERS, Setting, SpringScene
+from bodybrain.morphology.voxel_plan import MAX_BODY_VOXELS
+from bodybrain.morphology.voxels import Voxels
+from bodybrain.tasks.voxel import VoxelTask
+from bodybrain.tasks.voxel_world import VoxelWorld
+
+MAX_PHYSICS_STEPS = 10_000_000
+"""In an episode."""
+
+
+class SolidTask(VoxelTask):
+    """Travel as far as possible from the start, in any direction. The fitness is in voxels.
+
+    The defaults are the four materials of Cheney, MacCurdy, Clune and Lipson (2013), with the
+    constants of VoxCAD's example file.
+    """
+
+    needs: ClassVar = frozenset({"voxel bodies", "solid voxel physics"})
+    tallies: ClassVar = ("voxel_cycles",)
+    dimensions: ClassVar = 3
+
+    control_step_s: float = Field(1e-3, ge=1e-7, le=100)
+    """Time between two decisions of the brain."""
+
+    voxel_sensors: bool = False
+    """Whether each voxel senses its material, its shape and its place in the body."""
+
+    training_action_noise: float = Field(0.0, ge=0, le=10)
+    """Deviation of the noise on each motor command during the search."""
+
+    training_variation: float = Field(0.0, ge=0, le=0.1)
+    """During the search, each episode draws friction and mass to within this share."""
+
+    steps: Count = Field(250, ge=1, le=100_000)
+    """Control steps in an episode, after it has settled."""
+
+    settling_steps: Count = Field(0, ge=0, le=100_000)
+    """Control steps at the start in which the motors are off, and travel does not count."""
+
+    voxel_m: float = Field(1e-3, ge=1e-6, le=100)
+    """The side of a voxel."""
+
+    materials: tuple[Material, ...] = Field(
+        (
+            Material(modulus_pa=1e7),
+            Material(modulus_pa=5e7),
+            Material(modulus_pa=1e7, swell=0.14),
+            Material(modulus_pa=1e7, swell=-0.14),
+        ),
+        min_length=1,
+        max_length=MAX_BODY_VOXELS[3],
+    )
+    """The material of each code from 1: soft, hard, and two muscles that work in antiphase."""
+
+    bond_damping: float = Field(1.0, ge=0.01, le=2)
+    """The damping ratio between neighbouring voxels. VoxCAD's BondDampingZ."""
+
+    drag: float = Field(1.7378e-5, ge=0, le=0.1)
+    """The damping ratio of each voxel's own motion. VoxCAD's SlowDampingZ."""
+
+    self_collision: bool = True
+    """Whether the body's voxels can touch each other."""
+
+    collision_damping: float = Field(0.8, ge=0, le=2)
+    """The damping ratio of those contacts. VoxCAD's ColDampingZ."""
+
+    floor: bool = True
+    """Whether there is a floor. The body starts with its lowest voxel on it."""
+
+    water_kg_m3: float = Field(0.0, ge=0, le=1e6)
+    """Half the water's density times its drag coefficient, or zero for air."""
+
+    @property
+    def varies(self) -> bool:
+        return False
+
+    def ports(self, bodies: Voxels) -> Ports:
+        if bodies.codes.max() > len(self.materials):
+            raise UserError(
+                f"A body may use code {bodies.codes.max()}, but task.materials lists only "
+                f"{len(self.materials)}. Add the rest."
+            )
+        return self.voxel_ports(bodies, [], "swell by this share of the material's full stroke")
+
+    def world(self, bodies: Voxels, engine: Engine, conditions: Conditions) -> World:
+        return _SolidWorld(self, bodies, engine, conditions)
+
+    def setting(self) -> Setting:
+        side, softest = self.voxel_m, min(self.materials, key=lambda kind: kind.modulus_pa)
+        lightest = min(kind.density_kg_m3 for kind in self.materials)
+        step_s = stable_step_s(self.materials, side, self.bond_damping)
+        if self.control_step_s * (self.steps + self.settling_steps) > MAX_PHYSICS_STEPS * step_s:
+            raise UserError(
+                f"These materials need steps of {step_s:.2g} s, and an episode would take over "
+                f"{MAX_PHYSICS_STEPS:,} of them. Shorten it, or soften the stiffest material."
+            )
+        contact = softest.modulus_pa * side * self.self_collision
+        damping = self.collision_damping * math.sqrt(contact * lightest * side**3) / 2
+        return Setting(
+            side, step_s, 9.81, contact, damping, floor=self.floor, water_kg_m3=self.water_kg_m3
+        )
+
+
+class _SolidWorld(VoxelWorld):
+    _task: SolidTask
+
+    def __init__(
+        self, task: SolidTask, bodies: Voxels, engine: Engine, conditions: Conditions
+    ) -> None:
+        constants = task.materials, task.voxel_m, task.bond_damping, task.drag
+        net = each_once(bodies, lambda distinct: elastic_net(distinct, *constants))
+        lowest = bodies.codes.any(axis=(2, 3)).argmax(axis=1)
+        net = net.moved((-task.voxel_m * lowest[:, None, None] * [0, 0, 1]).astype(np.float32))
+        scene = SpringScene.at_rest(
+            net, task.setting(), bodies.flat.shape[1], task.control_step_s, conditions.time_step
+        )
+        super().__init__(task, bodies, scene, engine, conditions, common=0)
+        self._origin_m = np.zeros_like(self.centre_m[:2])
+        self._distance_m = np.zeros(len(bodies), np.float32)
+
+    def arrange(self, seeds: Seeds, which: Flags) -> None:
+        """Every episode starts as it was built."""
+
+    def begin(self, which: Flags) -> None:
+        self._origin_m[:, which], self._distance_m[which] = self.centre_m[:2, which], 0
+
+    def clock(self) -> Floats:
+        task = self._task
+        return self._clock[:, (self.steps - task.settling_steps) % task.cycle_steps]
+
+    def drive(self, actions: Floats) -> Floats:
+        actions *= self.steps >= self._task.settling_steps
+        return actions
+
+    def score(self) -> tuple[Floats, Flags]:
+        task, before = self._task, self._distance_m
+        np.copyto(self._origin_m, self.centre_m[:2], where=self.steps <= task.settling_steps)
+        x, y = self.centre_m[:2] - self._origin_m
+        self._distance_m = np.sqrt(x * x + y * y)
+        ended = self.steps >= task.settling_steps + task.steps
+        return (self._distance_m - before) / task.voxel_m, ended
+
+    def measures(self) -> dict[str, Floats]:
+        counts, task = super().measures(), self._task
+        cycles = np.maximum(self.steps - task.settling_steps, 0) / task.cycle_steps
+        return {"distance_m": self._distance_m, **counts, "voxel_cycles": counts["voxels"] * cycles}
+
+    def picture(self, column: int) -> Picture:
+        cells, kinds = self.scene.net.cells, self._task.materials
+        cell, side = np.nonzero(cells.exposed[column])
+        corners = cells.corners[column][cell[:, None], FACE_CORNERS[3][side]]
+        used, number = np.unique(cells.material[column, cell] - 1, return_inverse=True)
+        moduli = [kind.modulus_pa for kind in kinds]
+        middling = math.sqrt(min(moduli) * max(moduli))
+        looks = np.array([_look(kinds[code], middling) for code in used])
+        swell = np.sign([kinds[code].swell for code in used], dtype=np.float32)
+        actuation = self._actions[self._voxel_of_cell[cell], column] * (self.steps[column] > 0)
+        return Picture(
+            names=(),
+            outlines=self.scene.position_m[column, corners],
+            joints=np.zeros((0, 2), np.float32),
+            touching=np.zeros(len(cell), bool),
+            ground=np.zeros((int(self._task.floor), 2), np.float32),
+            materials=tuple(looks[number].tolist()),
+            actuation=actuation * swell[number],
+        )
+
+
+def _look(material: Material, middling_pa: float) -> str:
+    if material.swell:
+        return "muscle" if material.swell > 0 else "opposite muscle"
+    return "rigid" if material.modulus_pa > middling_pa else "soft"
