@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numba import njit
 from scipy import stats
 
-from bodybrain.core.lanemath import cos_sin, log2, tanh
 from bodybrain.core.lane_records import record, record_dtype
+from bodybrain.core.lanemath import cos_sin, log2, tanh
 from bodybrain.core.lanes import aligned_zeros, gather_pair, load, store, where
 from bodybrain.core.noise import Noise, gaussian
 from bodybrain.core.seeds import episode_seeds

@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
+Subject = Annotated[Path, Argument(metavar="DIR|FILE.vxa", help="A run, or a VoxCAD file.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 MaybeOutput = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")
@@ -38,7 +39,8 @@ Workers = Annotated[
 ]
 EngineName = Annotated[str | None, Option(metavar="NAME", help="Another engine, such as box2d.")]
 Individual = Annotated[
-    int | None, Option(metavar="GENERATION", help="Take that generation's best, not the champion.")
+    str | None,
+    Option(metavar="N|pareto:N", help="Take generation N's best, or that Pareto point."),
 ]
 ImportFrom = Annotated[
     Path | None, Option(metavar="FOLDER", help="Trust this folder for parts named module:Class.")
@@ -49,7 +51,7 @@ ImportFrom = Annotated[
 def list_presets(as_json: AsJson = False) -> None:
     """List the presets."""
     presets = bodybrain.list()
-    lines = [f"{p['name']}  {p['summary']} (engines: {', '.join(p['engines'])})" for p in presets]
+    lines = _table({p["name"]: f"{p['summary']} ({', '.join(p['engines'])})" for p in presets})
     _show(presets, lines, as_json)
 
 
@@ -103,7 +105,7 @@ def resume(
 
 @app.command()
 def evaluate(
-    folder: Folder,
+    source: Subject,
     engine: EngineName = None,
     episodes: Annotated[int | None, Option(metavar="N", help="Default: as in the test.")] = None,
     seed: Seed = None,
@@ -113,9 +115,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score the champion on fresh episodes."""
-    stored = bodybrain.load(folder, import_from=import_from)
     scores = bodybrain.evaluate(
-        stored,
+        _subject(source, import_from),
         engine=engine,
         episodes=episodes,
         seed=seed,
@@ -143,7 +144,7 @@ def audit(
 
 @app.command()
 def replay(
-    folder: Folder,
+    source: Subject,
     output: Output,
     engine: EngineName = None,
     individual: Individual = None,
@@ -151,7 +152,7 @@ def replay(
     force: Force = False,
 ) -> None:
     """Write an episode as .gif, .mp4 or .html."""
-    stored = bodybrain.load(folder, import_from=import_from)
+    stored = _subject(source, import_from)
     print(bodybrain.replay(stored, output, engine=engine, individual=individual, force=force))
 
 
@@ -166,7 +167,7 @@ def report(
 @app.command()
 def export(
     folder: Folder,
-    form: Annotated[str, Option("--format", metavar="FORMAT", help="python: the brain in numpy.")],
+    form: Annotated[str, Option("--format", metavar="FORMAT", help="python, npz or vxa.")],
     output: Output,
     changes: Set = None,
     individual: Individual = None,
@@ -180,6 +181,12 @@ def export(
             stored, form, output, settings=_parse(changes), individual=individual, force=force
         )
     )
+
+
+def _subject(source: Path, import_from: Path | None) -> "bodybrain.Run | Path":
+    from bodybrain.runs.examine import subject
+
+    return subject(source, import_from)
 
 
 def _parse(changes: list[str] | None) -> dict[str, Any]:

@@ -44,7 +44,9 @@ class Shared(Controller):
     """Numbers that a voxel says to its neighbours."""
 
     def initial_genes(self, ports: Ports, count: int, rng: Generator) -> Floats:
-        layers = (rng.standard_normal((count, *s), np.float32) / s[1] ** 0.5 for s in self._shapes(ports))
+        layers = (
+            rng.standard_normal((count, *s), np.float32) / s[1] ** 0.5 for s in self._shapes(ports)
+        )
         return np.hstack([weights.reshape(count, -1) for weights in layers])
 
     def brains(self, genes: Floats, ports: Ports) -> Brains:
@@ -54,7 +56,10 @@ class Shared(Controller):
         first, second = self._shapes(ports)
         hidden, output = np.split(genes, [np.prod(first)])
         wiring = {name: indices.tolist() for name, indices in _wiring(ports)._asdict().items()}
-        weights = {"hidden": hidden.reshape(first).tolist(), "output": output.reshape(second).tolist()}
+        weights = {
+            "hidden": hidden.reshape(first).tolist(),
+            "output": output.reshape(second).tolist(),
+        }
         return Network, wiring | weights
 
     def _shapes(self, ports: Ports) -> tuple[tuple[int, int], tuple[int, int]]:
@@ -81,7 +86,9 @@ def _wiring(ports: Ports) -> _Wiring:
     axes = [np.unique(axis, return_inverse=True)[1] for axis in np.array(list(at)).T]
     grid = np.full([axis.max() + 2 for axis in axes], len(at))  # the spare row is both ends
     grid[tuple(axes)] = np.arange(len(at))
-    neighbours = [np.roll(grid, by, axis)[tuple(axes)] for axis in range(len(axes)) for by in (1, -1)]
+    neighbours = [
+        np.roll(grid, by, axis)[tuple(axes)] for axis in range(len(axes)) for by in (1, -1)
+    ]
     own = [list(kinds.values()) for kinds in at.values()]
     tables = common, present, own, np.transpose(neighbours)
     return _Wiring(*(np.array(table, np.intp, order="C") for table in tables))

@@ -1,7 +1,8 @@
 """Errors that are meant for the user to read."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class BodyBrainError(Exception):
@@ -10,6 +11,19 @@ class BodyBrainError(Exception):
 
 class UserError(BodyBrainError, ValueError):
     """A mistake in a command, a setting or a file."""
+
+
+class UnavailableError(UserError):
+    """An engine is not installed, or cannot do what is asked. The audit then skips that check."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Say where a mistake is."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"In {source}: {error}") from None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

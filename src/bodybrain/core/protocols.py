@@ -37,11 +37,6 @@ class Part(Settings, ABC):
     needs: ClassVar[frozenset[str]] = frozenset()
 
     @classmethod
-    def missing(cls) -> str | None:
-        """What this machine lacks for the part to work, and how to get it."""
-        return None
-
-    @classmethod
     def members(cls) -> Mapping[str, type[Self]]:
         """The parts of a family, which are named as `family/member`."""
         return {}

@@ -198,7 +198,7 @@ class Vitals:
     energy_j: Floats
     weight_n: Floats
     penetration_m: Floats
-    joint_gap_m: Floats | None
+    joint_gap_m: Floats | None = None
     """None for a body that has no joints."""
 
 

@@ -1,3 +1,137 @@
-from bodybrain.core.protocols import Engine
+"""PyBullet: the second engine for solid voxels.
+
+Bullet has no spring whose length can be driven. So each point is a rigid ball, which Bullet moves
+and holds against the floor with its own solver, and the springs and the water are forces from
+numpy in double precision. Nothing here is shared with our kernels.
+"""
+
+import weakref
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bodybrain.core.arrays import Doubles, Flags
+from bodybrain.core.errors import UnavailableError
+from bodybrain.core.protocols import Engine, Simulation
+from bodybrain.morphology.springs import FACE_CORNERS, SpringScene
+
+_STEP = 0.01
+_RADIUS = 0.25
+"""Bullet's tolerances suit bodies of about this size. So a voxel is 1 long, and a step this."""
+_BALL, _FLOOR = 1, 2
+
+
 class BulletEngine(Engine):
-    def simulate(self,scene): ...
+    """PyBullet, one robot at a time. The audit's second opinion on solid voxels."""
+
+    provides: ClassVar = frozenset({"solid voxel physics"})
+
+    def simulate(self, scene: SpringScene) -> Simulation:
+        try:
+            import pybullet  # it prints a line as it loads
+        except ImportError:
+            raise UnavailableError(
+                "PyBullet is not installed. Add it with: pip install 'bodybrain[pybullet]'"
+            ) from None
+        return _BulletSimulation(pybullet, self, scene)
+
+
+class _BulletSimulation(Simulation):
+    def __init__(self, bullet: Any, engine: Engine, scene: SpringScene) -> None:
+        self._bullet, self._engine, self._scene = bullet, engine, scene
+        self._substeps = 2 * scene.substeps(engine)  # plain dampers are stable to half our step
+        self._robots: dict[int, _Robot] = {}
+
+    def reset(self, which: Flags) -> None:
+        step_s = self._scene.control_step_s / self._substeps
+        for column in np.flatnonzero(which).tolist():
+            self._robots[column] = _Robot(self._bullet, self._engine, self._scene, column, step_s)
+
+    def step(self, running: Flags) -> None:
+        for column in np.flatnonzero(running).tolist():
+            self._robots[column].step(self._substeps)
+
+
+class _Robot:
+    def __init__(
+        self, bullet: Any, engine: Engine, scene: SpringScene, column: int, step_s: float
+    ) -> None:
+        self._bullet, self._scene, self._column, self._step_s = bullet, scene, column, step_s
+        points, springs, cells = scene.net.points, scene.net.springs, scene.net.cells
+        self._points = np.flatnonzero(points.mass_kg[column])
+        self._springs = np.flatnonzero(springs.stiffness_n_m[column])
+        self._ends = np.searchsorted(self._points, springs.ends[self._springs]).T
+        cell, side = np.nonzero(cells.exposed[column])
+        faces = cells.corners[column][cell[:, None], FACE_CORNERS[3][side]]
+        self._faces = np.searchsorted(self._points, faces)
+        self._mass = points.mass_kg[column, self._points, None] * float(scene.mass_factor[column])
+        self._position = scene.position_m[column, self._points].astype(float)
+        self._velocity = np.zeros_like(self._position)
+        self._to_bullet = (step_s / _STEP) ** 2 / scene.setting.cell_m
+        """For an acceleration."""
+
+        self._id = client = bullet.connect(bullet.DIRECT)
+        weakref.finalize(self, bullet.disconnect, client)
+        here = {"physicsClientId": client}
+        bullet.setTimeStep(_STEP, **here)
+        bullet.setGravity(0, 0, -scene.gravity_m_s2(engine) * self._to_bullet, **here)
+        plane = bullet.createCollisionShape(bullet.GEOM_PLANE, **here)
+        ball = bullet.createCollisionShape(bullet.GEOM_SPHERE, radius=_RADIUS, **here)
+        if scene.setting.floor:
+            floor = bullet.createMultiBody(0, plane, -1, (0, 0, -_RADIUS), **here)
+            bullet.changeDynamics(floor, -1, lateralFriction=1, **here)  # Bullet multiplies the two
+            bullet.setCollisionFilterGroupMask(floor, -1, _FLOOR, _BALL, **here)
+        friction = points.dynamic_friction[column, self._points] * scene.friction(engine)[column]
+        masses = np.where(points.pinned[column, self._points], 0, 1).tolist()
+        self._balls = []
+        for place, mass, grip in zip(self._position, masses, friction.tolist(), strict=True):
+            at = (place / scene.setting.cell_m).tolist()
+            body = bullet.createMultiBody(mass, ball, -1, at, useMaximalCoordinates=True, **here)
+            still = {"linearDamping": 0, "angularDamping": 0, "localInertiaDiagonal": [1e9] * 3}
+            bullet.changeDynamics(body, -1, lateralFriction=grip, **still, **here)
+            bullet.setCollisionFilterGroupMask(body, -1, _BALL, _FLOOR, **here)
+            self._balls.append(body)
+
+    def step(self, substeps: int) -> None:
+        bullet, scene, column, client = self._bullet, self._scene, self._column, self._id
+        springs, drives = scene.net.springs, scene.net.drives
+        strokes = drives.stroke_m[column] * scene.commands[column, drives.motors]
+        rest = springs.length_m[column] + np.bincount(drives.springs, strokes, len(springs.ends))
+        push, where = bullet.applyExternalForce, bullet.getBasePositionAndOrientation
+        places = (self._position / scene.setting.cell_m).tolist()
+        for _ in range(substeps):
+            # Every ball has a mass of 1, so its force is its acceleration.
+            forces = (self._to_bullet * self._acceleration(rest[self._springs])).tolist()
+            for ball, force, place in zip(self._balls, forces, places, strict=True):
+                push(ball, -1, force, place, bullet.WORLD_FRAME, client)
+            bullet.stepSimulation(client)
+            places = [where(ball, client)[0] for ball in self._balls]
+            position = np.array(places) * scene.setting.cell_m
+            self._velocity, self._position = (position - self._position) / self._step_s, position
+        scene.position_m[column, self._points] = self._position
+        scene.velocity_m_s[column, self._points] = self._velocity
+        scene.penetration_m[column] = max(0, -self._position[:, 2].min()) * scene.setting.floor
+
+    def _acceleration(self, rest: Doubles) -> Doubles:
+        net, column, (a, b) = self._scene.net, self._column, self._ends
+        span = self._position.take(b, axis=0) - self._position.take(a, axis=0)
+        length = np.sqrt(np.einsum("ij,ij->i", span, span))
+        parting = self._velocity.take(b, axis=0) - self._velocity.take(a, axis=0)
+        tension = net.springs.stiffness_n_m[column, self._springs] * (length - rest)
+        damping = net.springs.damping_n_s_m[column, self._springs]
+        tension += damping * np.einsum("ij,ij->i", parting, span) / length
+        pull = span * (tension / length)[:, None]
+        force = self._gather(a, pull) - self._gather(b, pull)
+        if water := self._scene.setting.water_kg_m3:
+            corners = self._position[self._faces]
+            normal = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+            area = np.linalg.norm(normal, axis=1, keepdims=True) / 2
+            unit = normal / (2 * area)
+            speed = (self._velocity[self._faces].mean(axis=1) * unit).sum(axis=1, keepdims=True)
+            drag = water * area * np.maximum(speed, 0) ** 2 * unit
+            force -= self._gather(self._faces.ravel(), drag.repeat(4, axis=0) / 4)
+        slowing = net.points.drag_per_s[column, self._points, None] * self._velocity
+        return np.asarray(force / self._mass - slowing)
+
+    def _gather(self, points: Any, forces: Doubles) -> Doubles:
+        return np.stack([np.bincount(points, axis, len(self._points)) for axis in forces.T], axis=1)

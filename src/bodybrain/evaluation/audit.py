@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from bodybrain.core.arrays import Floats, Seeds
+from bodybrain.core.errors import UnavailableError
 from bodybrain.core.protocols import Engine, World
-from bodybrain.core.records import Conditions, Failure, Results, Vitals
+from bodybrain.core.records import TEST, Conditions, Failure, Results, Vitals
 from bodybrain.evaluation.robot import Robot
 
 EPISODES = 16
@@ -55,35 +56,44 @@ class Audit:
 
 def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit:
     """Run every check on the same fresh episodes. `other` is a second engine, with its name."""
+    seeds = seeds if robot.experiment.task.varies else seeds[:1]
     extremes = _Extremes(len(seeds) * robot.experiment.task.roles)
     fresh = robot.play(seeds, watch=extremes)
     score = fresh.fitness.mean()
+
+    def changed(name: str, other: Robot, conditions: Conditions, note: str = "") -> Check:
+        vital = (conditions.friction, conditions.mass) == (1, 1)
+        try:
+            return _kept(name, other.play(seeds, conditions), score, note, vital)
+        except UnavailableError as error:
+            return Check(name, None, str(error), "unchecked" if other is not robot else "holds")
+
     checks = [
         _kept(
             "fresh episodes",
             fresh,
             robot.individual.fitness,
-            f"in the search, over {len(seeds)} new episodes",
+            "in the search" + f", over {len(seeds)} new episodes" * (len(seeds) > 1),
         ),
-        _kept("half time step", robot.play(seeds, Conditions(time_step=0.5)), score, vital=True),
+        changed("half time step", robot, Conditions(time_step=0.5)),
     ]
     if other:
         name, engine = other
-        checks.append(
-            _kept("other engine", robot.on(engine).play(seeds), score, f"on {name}", True)
-        )
+        checks.append(changed("other engine", robot.on(engine), TEST, f"on {name}"))
     else:
         checks.append(Check("other engine", None, "no second engine is installed", "unchecked"))
     for quantity in ("friction", "mass"):
         for change in (-0.1, 0.1):
-            results = robot.play(seeds, Conditions(**{quantity: 1 + change}))  # type: ignore[arg-type]
-            checks.append(_kept(f"{quantity} {change:+.0%}", results, score))
+            conditions = Conditions(**{quantity: 1 + change})  # type: ignore[arg-type]
+            checks.append(changed(f"{quantity} {change:+.0%}", robot, conditions))
     checks += _motors_off(robot, seeds)
     size = extremes.first.size_m
     checks.append(
         _within("penetration", "at most", extremes.penetration_m, MAX_PENETRATION * size, "m")
     )
-    checks.append(_within("joint gap", "at most", extremes.joint_gap_m, MAX_JOINT_GAP * size, "m"))
+    if extremes.first.joint_gap_m is not None:
+        gap_m = extremes.joint_gap_m
+        checks.append(_within("joint gap", "at most", gap_m, MAX_JOINT_GAP * size, "m"))
     return Audit((*checks, _sound(fresh)))
 
 
@@ -93,7 +103,7 @@ def _kept(name: str, results: Results, score: float, note: str = "", vital: bool
     # In this form the share also makes sense for a score below zero.
     share = 1 - (score - now) / max(abs(score), 1e-9)
     kept = f"keeps {share:.0%}" if abs(share) < 10 else "scores"
-    detail = f"{kept}: {now:.1f} against {score:.1f} {note}".strip()
+    detail = f"{kept}: {now:.4g} against {score:.4g} {note}".strip()
     detail += f"; {lost} episodes failed" if lost else ""
     if share >= FRAGILE_BELOW:
         return Check(name, True, detail)
@@ -102,7 +112,7 @@ def _kept(name: str, results: Results, score: float, note: str = "", vital: bool
 
 def _within(name: str, verb: str, values: Floats, limits: Floats, unit: str) -> Check:
     passed = bool(np.all(values <= limits))
-    detail = f"{verb} {values.max():.3f} {unit}; the limit is {limits.min():.3f} {unit}"
+    detail = f"{verb} {values.max():.3g} {unit}; the limit is {limits.min():.3g} {unit}"
     return Check(name, passed, detail, "holds" if passed else "exploit")
 
 
@@ -114,7 +124,7 @@ def _motors_off(robot: Robot, seeds: Seeds) -> list[Check]:
     travel = _within("motors off: travel", "moves", extremes.drift_m, MAX_DRIFT * first.size_m, "m")
     if not task.needs_motors:
         travel = Check(travel.name, None, "this task's robots may travel without motors")
-    allowed = MAX_LIFT * first.weight_n * first.size_m + 1e-6
+    allowed = MAX_LIFT * first.weight_n * first.size_m + 1e-12
     energy = _within("motors off: energy", "gains", extremes.gain_j, allowed, "J")
     return [travel, _sound(results, energy.name) if results.failures.any() else energy]
 
@@ -143,9 +153,11 @@ class _Extremes:
         self.penetration_m, self.joint_gap_m, self.drift_m, self.gain_j = self._worst
 
     def __call__(self, world: World, rewards: Floats) -> None:
-        now = Vitals(*(values[..., : self._used] for values in vars(world.vitals()).values()))
+        vitals = {name: a for name, a in vars(world.vitals()).items() if a is not None}
+        now = Vitals(**{name: values[..., : self._used] for name, values in vitals.items()})
         if not hasattr(self, "first"):
             self.first = now
         drift = np.linalg.norm(now.centre_m - self.first.centre_m, axis=0)
-        signs = now.penetration_m, now.joint_gap_m, drift, now.energy_j - self.first.energy_j
+        gap_m = 0 * drift if now.joint_gap_m is None else now.joint_gap_m
+        signs = now.penetration_m, gap_m, drift, now.energy_j - self.first.energy_j
         np.maximum(self._worst, signs, out=self._worst)

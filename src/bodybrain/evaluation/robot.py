@@ -10,7 +10,16 @@ from numpy.typing import ArrayLike
 from bodybrain.core.arrays import WIDTH, Floats, Seeds
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Brains, Engine, World
-from bodybrain.core.records import TEST, Conditions, Individual, Interface, Picture, Ports, Recording, Results
+from bodybrain.core.records import (
+    TEST,
+    Conditions,
+    Individual,
+    Interface,
+    Picture,
+    Ports,
+    Recording,
+    Results,
+)
 from bodybrain.evaluation import rollout
 from bodybrain.evaluation.experiment import Experiment
 
@@ -76,7 +85,9 @@ class Robot:
             return rollout.run(self.experiment, trials, watch)
         distinct = seeds if task.varies or conditions.training else seeds[:1]
         trials = self.individual.trials(distinct, task.roles, conditions)
-        return Results.join([rollout.Rollout(self.experiment)(trials)] * (len(seeds) // len(distinct)))
+        return Results.join(
+            [rollout.Rollout(self.experiment)(trials)] * (len(seeds) // len(distinct))
+        )
 
     def pose(self, seed: np.uint64) -> Picture:
         """The robot at the start of an episode."""

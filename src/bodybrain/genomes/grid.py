@@ -55,13 +55,16 @@ class Grid(SeparateBrain):
         return self.body.build().grid if self.body else super().grid
 
     def genetics(self, controller: Controller, ports_of: Callable[[Any], Ports]) -> Genetics:
-        genes = _VoxelGenes(self)
+        genes = VoxelGenes(self)
         return self.with_brain(genes, genes.grow, controller, ports_of)
 
 
-class _VoxelGenes(RealVectors):
+class VoxelGenes(RealVectors):
     def __init__(self, settings: Grid) -> None:
-        self._settings, self._start_body = settings, settings.body.build() if settings.body else None
+        self._settings, self._start_body = (
+            settings,
+            settings.body.build() if settings.body else None,
+        )
         self._voxels = math.prod(settings.grid) if settings.evolve_body else 0
         self._traits = 1 + len(settings.materials)
 

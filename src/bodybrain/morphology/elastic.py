@@ -40,6 +40,13 @@ class Material(Settings):
         return math.sqrt(self.modulus_pa / self.density_kg_m3) / side_m
 
 
+def kinds(materials: tuple[Material, ...]) -> list[int]:
+    """0 for a soft material, 1 for a hard one, 2 for a muscle, and 3 for one in antiphase."""
+    moduli = [material.modulus_pa for material in materials]
+    middling = math.sqrt(min(moduli) * max(moduli)) * (1 + 1e-9)
+    return [2 + (m.swell < 0) if m.swell else int(m.modulus_pa > middling) for m in materials]
+
+
 def stable_step_s(materials: Sequence[Material], side_m: float, damping: float) -> float:
     """The longest safe step for any body of these materials.
 

@@ -199,7 +199,15 @@ class SpringScene:
         commands = np.zeros((len(net), motors), np.float32)
         state = np.array(start, order="C"), np.zeros(start.shape, np.float32), 0 * ones
         return cls(
-            net, setting, control_step_s, time_step_factor, ones, ones.copy(), commands, *state, **more
+            net,
+            setting,
+            control_step_s,
+            time_step_factor,
+            ones,
+            ones.copy(),
+            commands,
+            *state,
+            **more,
         )
 
     def gravity_m_s2(self, engine: Engine) -> float:

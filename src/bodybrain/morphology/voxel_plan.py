@@ -70,7 +70,8 @@ def cuts_between(codes: NDArray[Any], joined: ArrayLike) -> tuple[tuple[int, int
     joins = Voxels(codes[None]).joins()
     pairs = np.hstack([[low[both[0]], high[both[0]]] for low, high, both in joins])
     neighbours, given = (
-        {(min(pair), max(pair)) for pair in np.transpose(table).tolist()} for table in (pairs, joined)
+        {(min(pair), max(pair)) for pair in np.transpose(table).tolist()}
+        for table in (pairs, joined)
     )
     for a, b in sorted(given - neighbours):
         raise UserError(f"it joins voxels {a:g} and {b:g}, which are not filled neighbours.")

@@ -60,11 +60,11 @@ class Voxels:
             joins.append((low, high, filled[:, low] & filled[:, high] & whole))
         return joins
 
-    def counts(self) -> dict[str, Floats]:
+    def counts(self, muscles: tuple[int, ...]) -> dict[str, Floats]:
         """(batch,) for each thing that a body can be charged for."""
         counts = {
             "voxels": np.count_nonzero(self.flat, axis=1),
-            "muscles": np.isin(self.flat, MUSCLES).sum(axis=1),
+            "muscles": np.isin(self.flat, muscles).sum(axis=1),
             "joins": sum(joined.sum(axis=1) for _, _, joined in self.joins()),
         }
         return {name: np.asarray(count, np.float32) for name, count in counts.items()}

@@ -6,7 +6,7 @@ from typing import Any
 from bodybrain.core.files import AnyPath, new_file, write_text
 from bodybrain.runs.config import Config
 from bodybrain.runs.describe import commented_toml
-from bodybrain.runs.export import FORMATS
+from bodybrain.runs.export import formats
 from bodybrain.runs.sources import PRESETS, read_preset
 
 
@@ -15,10 +15,9 @@ def list() -> Sequence[dict[str, Any]]:
     presets = []
     for name in PRESETS:
         summary, table = read_preset(name)
-        engines = [*Config.parse(table).engines()]
-        presets.append(
-            {"name": name, "summary": summary, "engines": engines, "formats": [*FORMATS]}
-        )
+        config = Config.parse(table)
+        engines, forms = [*config.engines()], formats(config.experiment)
+        presets.append({"name": name, "summary": summary, "engines": engines, "formats": forms})
     return presets
 
 

@@ -18,7 +18,7 @@ from bodybrain.evaluation.workers import Workers
 from bodybrain.runs import examine
 from bodybrain.runs.config import Budget, Config
 from bodybrain.runs.evolution import Search, conclude, evolve
-from bodybrain.runs.folder import AUDIT, REPLAY, REPORT, SUMMARY, Folder, logger
+from bodybrain.runs.folder import AUDIT, PARETO, REPLAY, REPORT, SUMMARY, Folder, logger
 from bodybrain.runs.sources import load_config, nest
 from bodybrain.runs.stored import Dotted, Run
 from bodybrain.views.progress import Update, progress_display
@@ -150,6 +150,9 @@ def _write_outputs(run: Run, search: Search) -> None:
         "champion_hash": hashlib.sha256(champion.genome.tobytes()).hexdigest(),
     }
     run.folder.write_json(SUMMARY, summary)
+    if costs := run.config.experiment.task.cost_names:
+        rows = [(f"pareto:{n}", one.fitness, *own) for n, (one, own) in enumerate(run.front)]
+        run.folder.write_csv(PARETO, ("individual", "fitness", *costs), rows)
     examine.replay(run, run.path / REPLAY, force=True)
     findings = examine.audit(run)
     run.folder.write_json(AUDIT, findings.to_json())

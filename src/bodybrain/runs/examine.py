@@ -1,21 +1,24 @@
 """What can be done with a run's robots: evaluate, audit, replay, report and export.
 
-Each function takes a `Run` or the path of its folder. `individual` picks a generation's best in
-place of the champion, and `force` lets an existing file be replaced.
+Each function takes a `Run` or the path of its folder, and `evaluate` and `replay` also that of a
+.vxa file. `individual` picks a generation's best or a Pareto point in place of the champion, and `force` lets an existing file be replaced.
 """
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 
+from bodybrain.core import registry
+from bodybrain.core.arrays import Seeds
 from bodybrain.core.errors import UserError, suggest
-from bodybrain.core.files import AnyPath, new_file, write_text
+from bodybrain.core.files import AnyPath, new_file, write_bytes, write_text
 from bodybrain.evaluation import audit as auditing
 from bodybrain.evaluation.robot import Robot
-from bodybrain.runs.export import FORMATS
+from bodybrain.runs.export import FORMATS, exported
 from bodybrain.runs.folder import REPORT, Folder
-from bodybrain.runs.stored import Dotted, Run
+from bodybrain.runs.stored import Choice, Dotted, Run, fresh_seeds, world_changes
+from bodybrain.runs.voxcad import vxa_robot
 
 
 def load(run: Run | AnyPath, *, import_from: AnyPath | None = None) -> Run:
@@ -29,6 +32,41 @@ def load(run: Run | AnyPath, *, import_from: AnyPath | None = None) -> Run:
     return Run(Folder.open(Path(run), trusted), trusted)
 
 
+def subject(source: AnyPath, import_from: AnyPath | None = None) -> Run | Path:
+    """A .vxa file's path as it is, or else the run at that path."""
+    path = Path(source)
+    is_file = path.suffix.lower() == ".vxa" and not path.is_dir()
+    return path if is_file else load(path, import_from=import_from)
+
+
+class _Trial(NamedTuple):
+    robot: Robot
+    seeds: Seeds
+    engine: str
+    title: str
+
+
+def _trial(
+    source: Run | AnyPath,
+    individual: Choice,
+    engine: str | None,
+    settings: Dotted | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+) -> _Trial:
+    run = source if isinstance(source, Run) else subject(source)
+    engine = engine or (settings or {}).get("engine.name")
+    if isinstance(run, Run):
+        robot, seeds = run.robot(individual, engine, settings), run.seeds("test", episodes, seed)
+        who = "the champion" if individual is None else f"individual {individual}"
+        return _Trial(robot, seeds, engine or run.config.names["engine"], f"{_title(run)}: {who}")
+    if individual is not None:
+        raise UserError(f"{run} holds one robot. Leave out --individual.")
+    seeds = fresh_seeds("test", 1 if episodes is None else episodes, seed or 0)
+    robot = vxa_robot(run, world_changes(engine, settings))
+    return _Trial(robot, seeds, engine or registry.default("engine"), run.name)
+
+
 def evaluate(
     run: Run | AnyPath,
     *,
@@ -36,14 +74,13 @@ def evaluate(
     episodes: int | None = None,
     seed: int | None = None,
     settings: Dotted | None = None,
-    individual: int | None = None,
+    individual: Choice = None,
 ) -> dict[str, Any]:
     """Mean fitness and measures on episodes that the search never met. By default, the test's."""
-    run = load(run)
-    robot, seeds = run.robot(individual, engine, settings), run.seeds("test", episodes, seed)
+    robot, seeds, engine, _ = _trial(run, individual, engine, settings, episodes, seed)
     results = robot.play(seeds)
     return {
-        "engine": engine or (settings or {}).get("engine.name", run.config.names["engine"]),
+        "engine": engine,
         "episodes": len(seeds),
         "fitness": float(results.fitness.mean()),
         "measures": {name: float(values.mean()) for name, values in results.measures.items()},
@@ -51,7 +88,7 @@ def evaluate(
     }
 
 
-def audit(run: Run | AnyPath, *, individual: int | None = None) -> auditing.Audit:
+def audit(run: Run | AnyPath, *, individual: Choice = None) -> auditing.Audit:
     """Ask whether the robot is real. See `Audit.verdict` and `Audit.checks`."""
     run = load(run)
     others = list(run.config.engines().items())[1:]
@@ -64,22 +101,21 @@ def replay(
     output: AnyPath,
     *,
     engine: str | None = None,
-    individual: int | None = None,
+    individual: Choice = None,
     force: bool = False,
 ) -> Path:
     """Write the first test episode as .gif, .mp4 or .html."""
     from bodybrain.views import player, video  # slow to import, and most commands draw nothing
 
-    run, path, suffix = load(run), new_file(output, force), Path(output).suffix.lower()
+    path, suffix = new_file(output, force), Path(output).suffix.lower()
     if suffix not in (*video.FORMATS, ".html"):
         raise UserError(
             f"A replay cannot be saved as '{path.name}'. End the name with .gif, .mp4 or .html."
         )
-    recording = run.robot(individual, engine).record(run.seeds("test")[0])
+    robot, seeds, engine, title = _trial(run, individual, engine)
+    recording = robot.record(seeds[0])
     if suffix == ".html":
-        who = "the champion" if individual is None else f"the best of generation {individual}"
-        title = f"{_title(run)}: {who}, on {engine or run.config.names['engine']}"
-        write_text(path, player.replay_page(recording, title))
+        write_text(path, player.replay_page(recording, f"{title}, on {engine}"))
     else:
         video.write_video(recording, path)
     return path
@@ -98,11 +134,11 @@ def write_report(run: Run, findings: auditing.Audit, path: Path) -> None:
 
     seed, experiment = run.seeds("test")[0], run.config.experiment
     poses = [
-        (f"generation {best.generation}: {best.fitness:.0f}", Robot(experiment, best).pose(seed))
+        (f"generation {best.generation}: {best.fitness:.3g}", Robot(experiment, best).pose(seed))
         for best in run.lineup(7)
     ]
     recording = run.champion.record(seed)
-    poses.append((f"champion: {run.champion.individual.fitness:.0f}", recording.pictures[0]))
+    poses.append((f"champion: {run.champion.individual.fitness:.3g}", recording.pictures[0]))
     summary = run.summary if run.finished else None
     settings = tomli_w.dumps(run.folder.table)
     write_text(
@@ -117,14 +153,18 @@ def export(
     output: AnyPath,
     *,
     settings: Dotted | None = None,
-    individual: int | None = None,
+    individual: Choice = None,
     force: bool = False,
 ) -> Path:
-    """Write the robot in a form that leaves the lab. "python" is its brain, in plain numpy."""
+    """Write the robot in a form that leaves the lab.
+
+    "python" is its brain in plain numpy, "npz" a flat body for Evolution Gym, and "vxa" a solid
+    robot and its world for VoxCAD.
+    """
     if format.lower() not in FORMATS:
         raise UserError(f"There is no format named '{format}'. {suggest(format, FORMATS)}")
     run, path = load(run), new_file(output, force)
-    write_text(path, FORMATS[format.lower()](run.robot(individual, settings=settings)))
+    write_bytes(path, exported(run.robot(individual, settings=settings), format.lower()))
     return path
 
 

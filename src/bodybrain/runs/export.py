@@ -4,10 +4,17 @@ import inspect
 import pprint
 import textwrap
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from bodybrain.controllers.normalise import LIMIT
+from bodybrain.controllers.phases import Phases
+from bodybrain.core.errors import UserError
 from bodybrain.core.records import Port
+from bodybrain.evaluation.experiment import Experiment
 from bodybrain.evaluation.robot import Robot
+from bodybrain.morphology.evogym_files import npz_bytes
+from bodybrain.runs.voxcad import vxa_file
+from bodybrain.tasks.solid import SolidTask
 
 _PYTHON = '''\
 """A brain evolved with bodybrain. It needs only numpy.
@@ -79,4 +86,37 @@ def _port_table(ports: tuple[Port, ...]) -> str:
     return "[\n" + "".join(f"    {(port.name, port.meaning)!r},\n" for port in ports) + "]"
 
 
-FORMATS: dict[str, Callable[[Robot], str]] = {"python": python_source}
+@dataclass(frozen=True)
+class Format:
+    write: Callable[[Robot], bytes]
+    fits: Callable[[Experiment], bool] = lambda _: True
+    holds: str = ""
+    """What it is for, if not every robot."""
+
+
+FORMATS = {
+    "python": Format(lambda robot: python_source(robot).encode()),
+    "npz": Format(
+        lambda robot: npz_bytes(robot.body),
+        lambda experiment: "flat voxel physics" in experiment.task.needs,
+        "a flat voxel body",
+    ),
+    "vxa": Format(
+        vxa_file,
+        lambda parts: isinstance(parts.task, SolidTask) and isinstance(parts.controller, Phases),
+        "a solid voxel body under the controller 'phases'",
+    ),
+}
+
+
+def formats(experiment: Experiment) -> list[str]:
+    return [name for name, form in FORMATS.items() if form.fits(experiment)]
+
+
+def exported(robot: Robot, name: str) -> bytes:
+    if name not in (fitting := formats(robot.experiment)):
+        raise UserError(
+            f"The format '{name}' holds {FORMATS[name].holds}, which this robot is not. "
+            f"Choose from: {', '.join(fitting)}."
+        )
+    return FORMATS[name].write(robot)

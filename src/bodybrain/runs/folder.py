@@ -15,7 +15,7 @@ from typing import Any, Self
 import tomli_w
 from filelock import FileLock, Timeout
 
-from bodybrain.core.errors import UserError
+from bodybrain.core.errors import UserError, naming
 from bodybrain.core.files import read_toml, write_text, writing
 from bodybrain.core.records import Individual
 from bodybrain.runs import storage
@@ -27,10 +27,22 @@ FORMAT = 1
 CONFIG, VERSIONS, LOG, CHAMPION = "config.toml", "versions.json", "log.csv", "champion.npz"
 CHECKPOINT, PREVIOUS = "checkpoint.npz", "checkpoint.previous.npz"
 SUMMARY, AUDIT, REPLAY, REPORT = "summary.json", "audit.json", "replay.html", "report.html"
-OUTPUTS = (SUMMARY, AUDIT, REPLAY, REPORT)
+PARETO = "pareto.csv"
+OUTPUTS = (SUMMARY, AUDIT, REPLAY, REPORT, PARETO)
 """Written once the search is over."""
 
-_LIBRARIES = ("bodybrain", "numpy", "numba", "llvmlite", "deap", "box2d", "ufal.pybox2d")
+_LIBRARIES = (
+    "bodybrain",
+    "numpy",
+    "numba",
+    "llvmlite",
+    "scipy",
+    "deap",
+    "neat-python",
+    "box2d",
+    "ufal.pybox2d",
+    "pybullet",
+)
 
 logger = logging.getLogger("bodybrain")
 
@@ -66,10 +78,8 @@ class Folder:
                 f"{FORMAT}. Upgrade bodybrain."
             )
         table = read_toml(path / CONFIG)
-        try:
+        with naming(path / CONFIG):
             return cls(path, Config.parse(table, trusted), table)
-        except UserError as error:
-            raise UserError(f"In {path / CONFIG}: {error}") from error
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -109,11 +119,7 @@ class Folder:
 
     def publish(self, search: Search) -> None:
         """Write the parts of a search that people read: the log and the champion."""
-        lines = (
-            ",".join(f"{v:.6g}" if isinstance(v, float) else str(v) for v in row)
-            for row in search.log
-        )
-        write_text(self.path / LOG, "\n".join([",".join(Row._fields), *lines, ""]))
+        self.write_csv(LOG, Row._fields, search.log)
         if search.champion:
             arrays = storage.pack_individuals([search.champion])
             storage.write(self.path / CHAMPION, arrays, self._fingerprint)
@@ -159,6 +165,13 @@ class Folder:
 
     def write_json(self, name: str, value: dict[str, Any]) -> None:
         write_text(self.path / name, json.dumps(value, indent=2) + "\n")
+
+    def write_csv(self, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        lines = (
+            ",".join(f"{v:.6g}" if isinstance(v, float) else str(v) for v in row)
+            for row in (header, *rows)
+        )
+        write_text(self.path / name, "\n".join([*lines, ""]))
 
     @property
     def _fingerprint(self) -> str:

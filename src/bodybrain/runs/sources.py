@@ -1,17 +1,27 @@
 """Where a configuration comes from: a preset or a file, and settings given on top."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.files import AnyPath, parse_toml, read_toml
+from bodybrain.morphology.evogym_files import read_npz, read_world, read_world_robot
+from bodybrain.morphology.vxa import read_vxa
 from bodybrain.runs.config import Config, Table, overlay
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
-FILE_SETTINGS = (("encoding", "body"),)
-"""Settings that may name a TOML file. Its contents replace the name, so a run stands alone."""
+FILE_SETTINGS: dict[tuple[str, str], dict[str, Callable[[Path], Any]]] = {
+    ("encoding", "body"): {
+        ".npz": read_npz,
+        ".json": read_world_robot,
+        ".vxa": lambda path: read_vxa(path).plan(),
+    },
+    ("task", "terrain"): {".json": read_world},
+}
+"""Settings that may name a file, and the readers of those that are not TOML. The contents replace
+the name, so a run stands alone."""
 
 
 def read_preset(name: str) -> tuple[str, Table]:
@@ -67,8 +77,12 @@ def nest(settings: Mapping[str, Any]) -> Table:
 
 
 def _with_files(table: Table, folder: Path) -> Table:
-    for section, key in FILE_SETTINGS:
+    for (section, key), readers in FILE_SETTINGS.items():
         settings = table.get(section)
         if isinstance(settings, dict) and isinstance(settings.get(key), str | Path):
-            settings[key] = read_toml(folder / Path(settings[key]).expanduser())
+            path = folder / Path(settings[key]).expanduser()
+            reader = readers.get(path.suffix.lower())
+            settings[key] = (
+                reader(path).model_dump(exclude_none=True) if reader else read_toml(path)
+            )
     return table

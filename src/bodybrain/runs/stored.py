@@ -1,7 +1,8 @@
 """A run on disk, as Python objects."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,34 @@ from bodybrain.core.errors import UserError
 from bodybrain.core.records import Individual
 from bodybrain.core.seeds import episode_seeds
 from bodybrain.evaluation.robot import Robot
-from bodybrain.runs.config import Config, overlay
+from bodybrain.runs.config import Config, Table, check_tables, overlay
 from bodybrain.runs.evolution import Row, Search
 from bodybrain.runs.folder import SUMMARY, Folder
 from bodybrain.runs.sources import nest
 
 Dotted = Mapping[str, Any]
 """Settings by their dotted keys, such as `{"engine.friction": 0.5}`."""
+Choice = int | str | None
+"""The champion, a generation's best by its number, or a Pareto point such as "pareto:2"."""
+
+
+def world_changes(engine: str | None, settings: Dotted | None) -> Table:
+    """As tables. Only the task and the engine can change once a robot is made."""
+    changes = nest({**(settings or {}), **({"engine.name": engine} if engine else {})})
+    check_tables(changes)
+    if fixed := changes.keys() - {"task", "engine"}:
+        raise UserError(
+            f"'{min(fixed)}' is settled once a robot has evolved. Set task.* or engine.*."
+        )
+    return changes
+
+
+def fresh_seeds(purpose: str, episodes: int, seed: int) -> Seeds:
+    if not 1 <= episodes <= 1_000_000:
+        raise UserError(f"{episodes} episodes cannot be run. Ask for 1 to 1,000,000.")
+    if seed < 0:
+        raise UserError(f"The seed cannot be {seed}. Give 0 or more.")
+    return episode_seeds(episodes, seed, purpose)
 
 
 @dataclass(frozen=True)
@@ -64,30 +86,31 @@ class Run:
 
     def robot(
         self,
-        individual: int | None = None,
+        individual: Choice = None,
         engine: str | None = None,
         settings: Dotted | None = None,
     ) -> Robot:
-        """The champion or a generation's best, with any changes to its task or engine."""
-        changes = nest({**(settings or {}), **({"engine.name": engine} if engine else {})})
-        table = overlay(self.config.to_table(), changes, self.trusted)
-        if fixed := changes.keys() - {"task", "engine"}:
-            raise UserError(
-                f"'{min(fixed)}' is settled once a robot has evolved. Set task.* or engine.*."
-            )
-        experiment = Config.parse(table, self.trusted).experiment
-        return Robot(
-            experiment, self.champion.individual if individual is None else self._best(individual)
-        )
+        """The champion or another individual, with any changes to its task or engine."""
+        table = overlay(self.config.to_table(), world_changes(engine, settings), self.trusted)
+        return Robot(Config.parse(table, self.trusted).experiment, self._individual(individual))
+
+    @cached_property
+    def front(self) -> list[tuple[Individual, list[float]]]:
+        """The last generation's Pareto points, the fittest first, each with its costs."""
+        search = self._search
+        front = self.config.search.front(search.optimiser)
+        if front is None:
+            return []
+        latest = search.favourite(self.config)
+        return [
+            (replace(latest, genome=genome, fitness=fitness), [-value for value in rest])
+            for genome, (fitness, *rest) in zip(front[0], front[1].tolist(), strict=True)
+        ]
 
     def seeds(self, purpose: str, episodes: int | None = None, seed: int | None = None) -> Seeds:
         """Episodes that the search never met."""
         count = self.config.champion.test_episodes if episodes is None else episodes
-        if not 1 <= count <= 1_000_000:
-            raise UserError(f"{count} episodes cannot be run. Ask for 1 to 1,000,000.")
-        if seed is not None and seed < 0:
-            raise UserError(f"The seed cannot be {seed}. Give 0 or more.")
-        return episode_seeds(count, self.config.seed if seed is None else seed, purpose)
+        return fresh_seeds(purpose, count, self.config.seed if seed is None else seed)
 
     @cached_property
     def _search(self) -> Search:
@@ -97,6 +120,18 @@ class Run:
                 f"{self.path} has no checkpoint. `bodybrain resume {self.path}` makes one."
             )
         return search
+
+    def _individual(self, choice: Choice) -> Individual:
+        if choice is None:
+            return self.champion.individual
+        if not (match := re.fullmatch(r"(pareto:)?(-?\d{1,18})", str(choice).strip().lower())):
+            raise UserError(f"'{choice}' is no individual. Give a generation, or pareto:N.")
+        if not match[1]:
+            return self._best(int(match[2]))
+        if not 0 <= int(match[2]) < len(self.front):
+            last = f"0 to {len(self.front) - 1}" if self.front else 'kept by "nsga2" and "afpo"'
+            raise UserError(f"The run has no {choice}. Pareto points are {last}.")
+        return self.front[int(match[2])][0]
 
     def _best(self, generation: int) -> Individual:
         nearest = min(self._search.bests, key=lambda best: abs(best.generation - generation))

@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 from bodybrain.core.arrays import Doubles
 from bodybrain.core.protocols import Variation
 from bodybrain.core.records import Genomes
+from bodybrain.core.seeds import seeded_globals
 from bodybrain.core.settings import Count
 from bodybrain.search.breeding import Breeding
-from bodybrain.core.seeds import seeded_globals
 
 
 class _Fitness(base.Fitness):  # type: ignore[misc]

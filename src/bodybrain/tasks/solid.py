@@ -1,17 +1,18 @@
 """Solid voxel robots that travel over a floor, in air or in water."""
 
 import math
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from bodybrain.core.arrays import Flags, Floats, Seeds
+from bodybrain.core.arrays import Flags, Floats, Indices, Seeds
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Engine, World
 from bodybrain.core.records import Conditions, Picture, Ports
 from bodybrain.core.settings import Count
-from bodybrain.morphology.elastic import Material, elastic_net, stable_step_s
+from bodybrain.morphology.elastic import Material, elastic_net, kinds, stable_step_s
 from bodybrain.morphology.lattice import each_once
 from bodybrain.morphology.springs import FACE_CORNERS, Setting, SpringScene
 from bodybrain.morphology.voxel_plan import MAX_BODY_VOXELS
@@ -21,6 +22,7 @@ from bodybrain.tasks.voxel_world import VoxelWorld
 
 MAX_PHYSICS_STEPS = 10_000_000
 """In an episode."""
+_LOOKS = ("soft", "rigid", "muscle", "opposite muscle")
 
 
 class SolidTask(VoxelTask):
@@ -88,6 +90,10 @@ class SolidTask(VoxelTask):
     @property
     def varies(self) -> bool:
         return False
+
+    @property
+    def muscle_codes(self) -> tuple[int, ...]:
+        return tuple(code for code, kind in enumerate(self.materials, 1) if kind.swell)
 
     def ports(self, bodies: Voxels) -> Ports:
         if bodies.codes.max() > len(self.materials):
@@ -161,27 +167,20 @@ class _SolidWorld(VoxelWorld):
         return {"distance_m": self._distance_m, **counts, "voxel_cycles": counts["voxels"] * cycles}
 
     def picture(self, column: int) -> Picture:
-        cells, kinds = self.scene.net.cells, self._task.materials
+        cells = self.scene.net.cells
         cell, side = np.nonzero(cells.exposed[column])
         corners = cells.corners[column][cell[:, None], FACE_CORNERS[3][side]]
-        used, number = np.unique(cells.material[column, cell] - 1, return_inverse=True)
-        moduli = [kind.modulus_pa for kind in kinds]
-        middling = math.sqrt(min(moduli) * max(moduli))
-        looks = np.array([_look(kinds[code], middling) for code in used])
-        swell = np.sign([kinds[code].swell for code in used], dtype=np.float32)
-        actuation = self._actions[self._voxel_of_cell[cell], column] * (self.steps[column] > 0)
+        kind = self._kinds[cells.material[column, cell] - 1]
         return Picture(
             names=(),
             outlines=self.scene.position_m[column, corners],
             joints=np.zeros((0, 2), np.float32),
             touching=np.zeros(len(cell), bool),
             ground=np.zeros((int(self._task.floor), 2), np.float32),
-            materials=tuple(looks[number].tolist()),
-            actuation=actuation * swell[number],
+            materials=tuple(_LOOKS[number] for number in kind.tolist()),
+            actuation=self.actuation(column)[cell] * np.array([0, 0, 1, -1], np.float32)[kind],
         )
 
-
-def _look(material: Material, middling_pa: float) -> str:
-    if material.swell:
-        return "muscle" if material.swell > 0 else "opposite muscle"
-    return "rigid" if material.modulus_pa > middling_pa else "soft"
+    @cached_property
+    def _kinds(self) -> Indices:
+        return np.array(kinds(self._task.materials))

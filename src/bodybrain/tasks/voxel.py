@@ -9,7 +9,7 @@ from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Task
 from bodybrain.core.records import Port, Ports
 from bodybrain.core.settings import Count
-from bodybrain.morphology.voxels import Voxels, places
+from bodybrain.morphology.voxels import MUSCLES, Voxels, places
 
 CODES = 4
 SHAPE_GAIN = 2.0
@@ -41,6 +41,10 @@ class VoxelTask(Task):
     @property
     def cost_names(self) -> tuple[str, ...]:
         return self.costs
+
+    @property
+    def muscle_codes(self) -> tuple[int, ...]:
+        return MUSCLES
 
     def voxel_ports(self, bodies: Voxels, common: list[Port], command: str) -> Ports:
         """The clock, the `common` sensors, and then the voxels'. Positions are in voxels."""

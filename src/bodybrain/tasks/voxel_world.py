@@ -11,11 +11,11 @@ from bodybrain.core.noise import Noise
 from bodybrain.core.protocols import Engine, World
 from bodybrain.core.records import Conditions, Failure, Vitals
 from bodybrain.morphology.springs import SpringScene
-from bodybrain.morphology.voxels import MUSCLES, Voxels
+from bodybrain.morphology.voxels import Voxels
 from bodybrain.tasks.voxel import CODES, PLACE_GAIN, SHAPE_GAIN, VoxelTask
 
-DEEPEST = 0.75
-"""Of a voxel. A contact deeper than this has gone through."""
+DEEPEST = 0.45
+"""Of a voxel. A contact deeper than this is about to go through."""
 
 
 class VoxelWorld(World):
@@ -113,10 +113,10 @@ class VoxelWorld(World):
         return np.where(paid, rewards, np.float32(0))
 
     def measures(self) -> dict[str, Floats]:
-        return self._bodies.counts()
+        return self._bodies.counts(self._task.muscle_codes)
 
     def costs(self) -> list[Floats]:
-        return [self._bodies.counts()[name] for name in self._task.costs]
+        return [self.measures()[name] for name in self._task.costs]
 
     def vitals(self) -> Vitals:
         scene, present = self.scene, self._mass[..., None] > 0
@@ -128,13 +128,12 @@ class VoxelWorld(World):
             energy_j=scene.energy_j(self._engine),
             weight_n=self._mass.sum(axis=1) * scene.gravity_m_s2(self._engine),
             penetration_m=scene.penetration_m.copy(),
-            joint_gap_m=None,
         )
 
     def actuation(self, column: int) -> Floats:
         """For each of the robot's cells, its command if it is a muscle."""
-        muscle = np.isin(self._bodies.flat[column], MUSCLES) & (self.steps[column] > 0)
-        return (self._actions[:, column] * muscle)[self._voxel_of_cell]
+        muscle = np.isin(self._bodies.flat[column], self._task.muscle_codes)
+        return (self._actions[:, column] * muscle * (self.steps[column] > 0))[self._voxel_of_cell]
 
     def _sense(self, which: Flags) -> None:
         position, cell_m = self.scene.position_m, self.scene.setting.cell_m

@@ -1,4 +1,4 @@
-"""Where to look in each frame of a replay."""
+"""Where to look in each frame of a replay, and how fast to play it."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,12 @@ import numpy as np
 
 from bodybrain.core.arrays import Doubles
 from bodybrain.core.records import Picture, Recording
+from bodybrain.views.projection import flat, is_solid
 
 ASPECT = 2.4
 SMOOTHING_S = 0.6
+SHORTEST_STEP_S = 0.015
+"""A replay is slowed until a control step lasts about this long, or its gait would be a blur."""
 
 
 @dataclass(frozen=True)
@@ -18,26 +21,42 @@ class Camera:
     width_m: float
     start_m: float
     """The x from which distances are marked."""
-    mark_m: float
-    """The spacing of those marks."""
+
+    @property
+    def mark_m(self) -> float:
+        """The spacing of those marks."""
+        marks = 10.0 ** np.floor(np.log10(self.width_m / 3)) * np.array([1, 2, 5])
+        return float(marks[marks <= self.width_m / 3][-1])
+
+
+def slowed(recording: Recording) -> int:
+    """How many times slower than life a replay runs."""
+    return max(1, round(SHORTEST_STEP_S / recording.step_s))
 
 
 def ground_level(picture: Picture, x: Doubles | float) -> Doubles:
     return np.asarray(np.interp(x, picture.ground[:, 0], picture.ground[:, 1]))
 
 
-def torso_x(recording: Recording) -> Doubles:
-    return np.array([picture.outlines[0, :, 0].mean() for picture in recording.pictures], float)
+def robot_x(recording: Recording) -> Doubles:
+    """Of a linkage's torso, or of the middle of a body that has none."""
+    parts = slice(None if recording.pictures[0].materials else 1)
+    return np.array([picture.robot[parts, :, 0].mean() for picture in recording.pictures], float)
 
 
 def follow(recording: Recording) -> Camera:
     """Glide after the robot at one zoom, with all of it and the ground under it in view."""
-    points = np.array([picture.outlines.reshape(-1, 2) for picture in recording.pictures], float)
+    first = recording.pictures[0]
+    points = np.array([flat(picture.robot).reshape(-1, 2) for picture in recording.pictures])
     low, high = points.min(axis=1), points.max(axis=1)
-    low[:, 1] = np.minimum(low[:, 1], ground_level(recording.pictures[0], (low + high)[:, 0] / 2))
+    if first.scenery is not None:  # room for what it stands on, and for what it carries
+        room = np.median(high[:, 1] - low[:, 1])
+        low[:, 1], high[:, 1] = low[:, 1] - 0.15 * room, high[:, 1] + 0.5 * room
+    elif not is_solid(first):
+        low[:, 1] = np.minimum(low[:, 1], ground_level(first, (low + high)[:, 0] / 2))
     aim = np.stack([(low + high)[:, 0] / 2, low[:, 1]], axis=1)
 
-    reach = max(1, round(SMOOTHING_S / recording.step_s))
+    reach = max(1, round(SMOOTHING_S / (recording.step_s * slowed(recording))))
     window = np.hanning(2 * reach + 3)[1:-1]
     padded = np.pad(aim, ((reach, reach), (0, 0)), mode="reflect", reflect_type="odd")
     path = np.stack(
@@ -48,10 +67,7 @@ def follow(recording: Recording) -> Camera:
     needed = max(
         2.6 * np.abs(np.stack([low, high])[..., 0] - path[:, 0]).max(),
         ASPECT * (high[:, 1] - path[:, 1]).max() / 0.72,
-        ASPECT * (path[:, 1] - low[:, 1]).max() / 0.12,
+        ASPECT * (path[:, 1] - low[:, 1]).max() / (0.18 if first.materials else 0.12),
     )
     path[:, 1] += 0.3 * needed / ASPECT
-    marks = 10.0 ** np.floor(np.log10(needed / 3)) * np.array([1, 2, 5])
-    return Camera(
-        path, float(needed), float(torso_x(recording)[0]), float(marks[marks <= needed / 3][-1])
-    )
+    return Camera(path, float(needed), float(robot_x(recording)[0]))

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -13,7 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from bodybrain.core.records import Picture, Recording
-from bodybrain.views.camera import ground_level, torso_x
+from bodybrain.views import projection
+from bodybrain.views.camera import ground_level, robot_x
 from bodybrain.views.palette import THEME, part_colour
 
 Arguments = ParamSpec("Arguments")
@@ -39,7 +41,7 @@ def _svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
         text = io.StringIO()
         with matplotlib.rc_context(_STYLE):
             blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            draw(*args, **keywords).savefig(text, format="svg", metadata=blank)
+            draw(*args, **keywords).savefig(text, format="svg", dpi=160, metadata=blank)
         return text.getvalue()[text.getvalue().index("<svg") :]
 
     return drawn
@@ -77,7 +79,7 @@ def bodies(poses: Sequence[tuple[str, Picture]]) -> Figure:
     """Labelled poses in a grid, all at one scale."""
     columns = min(4, len(poses))
     rows = -(-len(poses) // columns)
-    points = [picture.outlines.reshape(-1, 2) for _, picture in poses]
+    points = [projection.flat(picture.robot).reshape(-1, 2) for _, picture in poses]
     width, height = 1.1 * np.max([np.ptp(p, axis=0) for p in points], axis=0)
     height = np.clip(height, 0.3 * width, None)
     width = max(width, 0.8 * height)
@@ -85,7 +87,7 @@ def bodies(poses: Sequence[tuple[str, Picture]]) -> Figure:
     for index, ((label, picture), own) in enumerate(zip(poses, points, strict=True)):
         axes = figure.add_subplot(rows, 4, index + 1)
         x, y = (own.min(axis=0) + own.max(axis=0)) / 2
-        _add_robot(axes, picture, np.zeros(len(picture.touching), bool))
+        _add(axes, projection.polygons(_alone(picture)))
         axes.set(
             xlim=(x - width / 2, x + width / 2), ylim=(y - height / 2, y + height / 2), aspect=1
         )
@@ -94,32 +96,78 @@ def bodies(poses: Sequence[tuple[str, Picture]]) -> Figure:
     return figure
 
 
+def _alone(picture: Picture) -> Picture:
+    """The robot, touching nothing."""
+    own = len(picture.robot)
+    return replace(
+        picture,
+        outlines=picture.robot,
+        touching=np.zeros(own, bool),
+        materials=picture.materials[:own],
+        actuation=None if picture.actuation is None else picture.actuation[:own],
+        others=0,
+    )
+
+
 @_svg
 def strobe(recording: Recording) -> Figure:
     """The whole episode in one exposure."""
-    pictures, x = recording.pictures, torso_x(recording)
-    points = np.concatenate([picture.outlines.reshape(-1, 2) for picture in pictures])
-    span = np.median([np.ptp(picture.outlines[..., 0]) for picture in pictures])
-    left, right = points[:, 0].min() - 0.2 * span, points[:, 0].max() + 0.2 * span
-    along = np.linspace(left, right, 600)
-    ground = ground_level(pictures[0], along)
-    bottom, top = ground.min() - 0.1 * span, points[:, 1].max() + 0.1 * span
-    figure = Figure((WIDTH_IN, min(4, WIDTH_IN * (top - bottom) / (right - left)) + 0.6))
+    pictures = projection.heading_right(recording).pictures
+    outlines, solid = [projection.flat(p.robot) for p in pictures], projection.is_solid(pictures[0])
+    points = np.concatenate(outlines).reshape(-1, 2)
+    centres = np.array([own.mean(axis=(0, 1)) for own in outlines])
+    span = np.median([np.ptp(own, axis=(0, 1)).max() for own in outlines])
+    (left, bottom), (right, top) = points.min(axis=0) - 0.2 * span, points.max(axis=0) + 0.2 * span
+    start = robot_x(recording)[0] * (not solid)
+    figure = Figure()
     axes = figure.add_subplot()
-    axes.fill_between(along - x[0], bottom, ground, color=THEME["ground"], edgecolor=THEME["turf"])
+    if not solid:
+        along = np.linspace(left, right, 600)
+        ground = ground_level(pictures[0], along)
+        bottom = bottom if pictures[0].materials else ground.min() - 0.1 * span
+        below = np.minimum(bottom, ground)
+        axes.fill_between(
+            along - start, below, ground, color=THEME["ground"], edgecolor=THEME["turf"]
+        )
+        _add(axes, projection.scenery(pictures[0]), -start)
     shown = [0]
     for step in range(len(pictures)):
-        shown += [step] if abs(x[step] - x[shown[-1]]) > 1.1 * span else []
-    for step in shown if len(shown) > 1 else (0, -1):
-        _add_robot(axes, pictures[step], pictures[step].touching, -x[0])
-    axes.set(
-        xlim=(left - x[0], right - x[0]),
-        ylim=(bottom, top),
-        aspect=1,
-        yticks=[],
-        xlabel="distance (m)",
-    )
+        shown += [step] if np.linalg.norm(centres[step] - centres[shown[-1]]) > 1.2 * span else []
+    shown = shown if len(shown) > 1 else [0, -1]
+    for step in shown[::-1]:  # soft ground and loose objects are drawn once, as they ended
+        alone = pictures[step].others and step != shown[-1]
+        _add(axes, projection.polygons(_alone(pictures[step]) if alone else pictures[step]), -start)
+    figure.set_size_inches(WIDTH_IN, min(4, WIDTH_IN * (top - bottom) / (right - left)) + 0.6)
+    axes.set(xlim=(left - start, right - start), ylim=(bottom, top), aspect=1, yticks=[])
+    axes.set(xlabel="distance (m)")
     axes.spines["left"].set_visible(False)
+    if solid:
+        axes.set_axis_off()
+    return figure
+
+
+def rhythm(recording: Recording) -> str:
+    """When each part touches the ground or, for voxels, works. Nothing if they have no names."""
+    first = recording.pictures[0]
+    if not first.names:
+        return ""
+    return (contact_diagram if first.actuation is None else muscle_diagram)(recording)
+
+
+@_svg
+def muscle_diagram(recording: Recording) -> Figure:
+    first, pictures = recording.pictures[0], recording.pictures
+    muscles = [part for part in range(len(first.names)) if "muscle" in first.materials[part]]
+    commands = np.array([np.asarray(picture.actuation)[muscles] for picture in pictures]).T
+    figure = Figure((WIDTH_IN, 0.8 + 0.18 * min(len(muscles), 25)))
+    axes, extent = figure.add_subplot(), (0, len(pictures) * recording.step_s, len(muscles), 0)
+    image = axes.imshow(
+        commands, "Blues_r", aspect="auto", interpolation="none", vmin=-1, vmax=1, extent=extent
+    )
+    figure.colorbar(image, ticks=[-1, 1], pad=0.01).set_ticklabels(["short", "long"])
+    labelled = np.arange(0, len(muscles), 1 + len(muscles) // 26)
+    axes.set_yticks(labelled + 0.5, [first.names[muscles[row]] for row in labelled], fontsize=8)
+    axes.set(xlabel="time (s)")
     return figure
 
 
@@ -140,7 +188,9 @@ def contact_diagram(recording: Recording) -> Figure:
     return figure
 
 
-def _add_robot(axes: Axes, picture: Picture, touching: np.ndarray, shift_m: float = 0) -> None:
-    colours = [part_colour(part, flag) for part, flag in enumerate(touching)]
-    outlines = list(picture.outlines[::-1] + np.array([shift_m, 0]))
-    axes.add_collection(PolyCollection(outlines, color=colours[::-1], linewidths=0.9))
+def _add(axes: Axes, polygons: projection.Polygons, shift_m: float = 0) -> None:
+    outlines, fills, edges = polygons
+    shifted = list(outlines + np.array([shift_m, 0]))
+    # A solid body has thousands of faces, which would make megabytes of SVG.
+    style = {"linewidths": 0.9 if fills == edges else 0.3, "rasterized": len(outlines) > 150}
+    axes.add_collection(PolyCollection(shifted, facecolors=fills, edgecolors=edges, **style))

@@ -1,5 +1,11 @@
 """The colours that all views share. They stay distinct under the common colour blindnesses."""
 
+from functools import cache
+
+import numpy as np
+
+from bodybrain.core.records import Picture
+
 THEME = {
     "paper": "#ffffff",
     "sky": "#f2f6fa",
@@ -13,6 +19,33 @@ THEME = {
     "contact": "#f5b82e",
 }
 
+MATERIALS = {
+    "rigid": "#414c5a",
+    "soft": "#c3ccd6",
+    **dict.fromkeys(("horizontal muscle", "muscle"), "#ee7733"),
+    **dict.fromkeys(("vertical muscle", "opposite muscle"), "#3390d0"),
+}
+SHADES = 4
+"""Of a muscle, each way from rest."""
+
 
 def part_colour(part: int, touching: bool) -> str:
     return THEME["torso" if part == 0 else "contact" if touching else "limb"]
+
+
+def fills(picture: Picture) -> list[str]:
+    """Each part's colour. A muscle is darker as it contracts, and paler as it lengthens."""
+    if picture.actuation is None:
+        return [part_colour(part, flag) for part, flag in enumerate(picture.touching)]
+    levels = np.rint(SHADES * np.nan_to_num(picture.actuation)).tolist()
+    return [
+        shaded(MATERIALS[material], 0.4 * level / SHADES)
+        for material, level in zip(picture.materials, levels, strict=True)
+    ]
+
+
+@cache
+def shaded(colour: str, amount: float) -> str:
+    """Towards white by `amount`, or towards black if it is negative."""
+    channels = bytes.fromhex(colour[1:])
+    return "#" + bytes(round(c + amount * (255 - c if amount > 0 else c)) for c in channels).hex()

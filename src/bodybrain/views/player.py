@@ -6,30 +6,56 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bodybrain.core.records import Recording
-from bodybrain.views.camera import ASPECT, follow, torso_x
+from bodybrain.views import projection
+from bodybrain.views.camera import ASPECT, follow, robot_x, slowed
 from bodybrain.views.pages import render
+from bodybrain.views.palette import MATERIALS, fills
+
+UNITS = 4000
+"""Lengths are whole numbers, of which this many span the view."""
+MOST_NUMBERS = 600_000
+"""Past this, frames are left out, so that a page stays under about 5 MB."""
 
 
 def player_data(recording: Recording) -> dict[str, Any]:
-    """What the script in player.html draws. Lengths are rounded to the millimetre."""
+    """What the script in player.html draws."""
+    recording = projection.heading_right(recording)
+    camera, first = follow(recording), recording.pictures[0]
 
-    def rounded(values: ArrayLike) -> Any:
-        return np.asarray(values, float).round(3).tolist()
+    def units(values: ArrayLike) -> Any:
+        return np.rint(np.nan_to_num(values) * (UNITS / camera.width_m)).astype(int).tolist()
 
-    camera, pictures = follow(recording), recording.pictures
+    # Corners that are together at the start, the middle and the end are one point.
+    sample = np.dstack(
+        [recording.pictures[at].outlines for at in (0, len(camera.centres_m) // 2, -1)]
+    )
+    corners = sample.reshape(-1, sample.shape[2])
+    _, kept, parts = np.unique(corners, axis=0, return_index=True, return_inverse=True)
+    dimensions = first.outlines.shape[2]
+    every = slice(None, None, 1 + len(recording.pictures) * len(kept) * dimensions // MOST_NUMBERS)
+    pictures = recording.pictures[every]
+    colours, painted = np.unique([fills(picture) for picture in pictures], return_inverse=True)
     return {
-        "step": recording.step_s,
+        "step": recording.step_s * every.step,
+        "slowed": slowed(recording),
         "aspect": ASPECT,
-        "width": camera.width_m,
-        "start": camera.start_m,
+        "width": UNITS,
+        "unit": camera.width_m / UNITS,
+        "start": units(camera.start_m),
         "mark": camera.mark_m,
-        "centres": rounded(camera.centres_m),
-        "ground": rounded(pictures[0].ground),
-        "outlines": rounded([picture.outlines for picture in pictures]),
-        "joints": rounded([picture.joints for picture in pictures]),
-        "touching": [picture.touching.astype(int).tolist() for picture in pictures],
-        "distance": rounded(torso_x(recording) - camera.start_m),
-        "fitness": rounded(recording.fitness),
+        "centres": units(camera.centres_m[every]),
+        "ground": units(first.ground),
+        "scenery": units(projection.scenery(first).outlines),
+        "parts": parts.reshape(first.outlines.shape[:2]).tolist(),
+        "points": units([p.outlines.reshape(-1, dimensions)[kept] for p in pictures]),
+        "joints": units([picture.joints for picture in pictures]),
+        "colours": colours.tolist(),
+        "fills": painted.reshape(len(pictures), -1).tolist(),
+        "materials": {name: MATERIALS[name] for name in sorted(set(first.materials))},
+        "orbit": [projection.AZIMUTH, projection.ELEVATION] if dimensions == 3 else None,
+        "light": projection.LIGHT,
+        "distance": units(robot_x(recording)[every] - camera.start_m),
+        "fitness": np.round(recording.fitness[every], 2).tolist(),
     }
 
 

@@ -32,5 +32,5 @@ def report_page(report: Report) -> str:
         curve=figures.learning_curve(report.log, test_fitness),
         bodies=figures.bodies(report.poses),
         strobe=figures.strobe(report.recording),
-        contacts=figures.contact_diagram(report.recording),
+        rhythm=figures.rhythm(report.recording),
     )

@@ -2,8 +2,8 @@
 
 from bodybrain.core.arrays import Floats
 from bodybrain.core.jit import inline
-from bodybrain.core.lanemath import clamp
 from bodybrain.core.lane_records import Record
+from bodybrain.core.lanemath import clamp
 from bodybrain.core.lanes import Lanes, any_lane, floor, gather_pair, maximum, minimum, sqrt, where
 from bodybrain.morphology.ground import ground_under
 

@@ -7,8 +7,8 @@ Chan, Golub and Mulet (1999), which does not flip between the two caps as a plai
 """
 
 from bodybrain.core.jit import inline
-from bodybrain.core.lanemath import clamp
 from bodybrain.core.lane_records import Record
+from bodybrain.core.lanemath import clamp
 from bodybrain.core.lanes import Lanes, Mask, any_lane, maximum, minimum, where
 
 PLAY_RAD = 0.035

@@ -2,8 +2,8 @@
 
 from bodybrain.core.arrays import Indices
 from bodybrain.core.jit import inline
-from bodybrain.core.lanemath import cos_sin
 from bodybrain.core.lane_records import record
+from bodybrain.core.lanemath import cos_sin
 from bodybrain.core.lanes import Lanes, splat
 from bodybrain.engines.linkage.layout import Records
 

@@ -7,8 +7,8 @@ ground. Box2D's continuous collision has this effect at every landing.
 
 from bodybrain.core.arrays import Indices
 from bodybrain.core.jit import inline
-from bodybrain.core.lanemath import clamp
 from bodybrain.core.lane_records import Record, record
+from bodybrain.core.lanemath import clamp
 from bodybrain.core.lanes import Lanes, any_lane, splat, where
 from bodybrain.engines.linkage.constraints import UNBOUNDED, fit_contact, normal_speed
 from bodybrain.engines.linkage.layout import Records

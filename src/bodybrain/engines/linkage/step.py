@@ -2,8 +2,8 @@
 
 from bodybrain.core.arrays import Flags, Floats, Indices
 from bodybrain.core.jit import inline, kernel
-from bodybrain.core.lanemath import cos_sin
 from bodybrain.core.lane_records import Record, record
+from bodybrain.core.lanemath import cos_sin
 from bodybrain.core.lanes import Mask, any_lane, load, store, where
 from bodybrain.engines.linkage.collide import collide
 from bodybrain.engines.linkage.constraints import (

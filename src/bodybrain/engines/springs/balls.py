@@ -97,6 +97,15 @@ def seek_balls(
 
 @inline
 def touch_balls(
+    tables: Balls, points: Records, columns: Table, lanes: int, gauges: Floats, constants: Constants
+) -> None:
+    for lane in range(WIDTH):
+        if lanes >> lane & 1:
+            _touch(tables, points, columns[lane], lane, gauges, constants)
+
+
+@inline
+def _touch(
     tables: Balls, points: Records, column: int, lane: int, gauges: Floats, constants: Constants
 ) -> None:
     corners, pairs = tables.corners[column], tables.pairs[column]

@@ -5,93 +5,18 @@ edges cross, once for each cell that it belongs to. Bodies touch in different pl
 works on one lane at a time.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices
+from bodybrain.core.arrays import WIDTH, Floats
 from bodybrain.core.jit import inline
 from bodybrain.core.lanes import first_lane, lane_bits, load
-from bodybrain.engines.springs.layout import (
-    DEPTH,
-    NONE,
-    SLIDING,
-    Constants,
-    Records,
-    Table,
-    padded_rows,
-)
-from bodybrain.morphology.springs import SpringNet
+from bodybrain.engines.springs.corner_tables import CELL, EXPOSED, FROM, POINT, TO, Corners
+from bodybrain.engines.springs.layout import DEPTH, NONE, SLIDING, Constants, Records, Table
 
-_ROUND = [0, 1, 3, 2]
-_SIDES = [2, 1, 3, 0]
-"""A cell's corners anticlockwise, and the face that follows each."""
-_PAIRS_PER_POINT = 8
 _PARALLEL = np.float32(0.01)
 """Edges whose cross product is under this share of a cell's area do not cross."""
 _LONGEST_EDGE = np.float32(1.3)
 _HALF = np.float32(0.5)
-
-
-class Corners(NamedTuple):
-    """Arrays start with the episode. What moves is listed first, in whole vectors of 16."""
-
-    surface: Table
-    """(batch, spots): points on an exposed edge, or NONE."""
-    cells: Table
-    """(batch, cells, 5): four corners and a bit for each exposed edge, which is 0 if absent."""
-    owners: Table
-    """(batch, points, 4, 2): a point's two neighbours in each cell that it belongs to, or NONE."""
-    spots: Floats
-    boxes: Floats
-    """(batch, 4, cells): the least x and y, and the greatest."""
-    spans: Floats
-    """(batch, cells / 16, 4): the same for each sixteen."""
-    pairs: Table
-    """(batch, 1 + most, 2): a count, and then each point and cell that may soon touch."""
-    moving_spots: int
-    moving_cells: int
-
-
-def corner_tables(net: SpringNet) -> Corners:
-    corners, exposed = net.cells.corners[..., _ROUND], net.cells.exposed[..., _SIDES]
-    batch, points = net.points.mass_kg.shape
-    owners = np.full((batch, points + 1, 4, 2), NONE, np.uint32)  # absent cells write to the last
-    rows = np.arange(batch)[:, None, None]
-    owners[rows, corners, np.arange(4), 0] = np.roll(corners, 1, axis=2)
-    owners[rows, corners, np.arange(4), 1] = np.roll(corners, -1, axis=2)
-    outer = np.zeros((batch, points + 1), bool)
-    outer[rows, np.where(exposed, corners, -1)] = True
-
-    pinned, start = net.points.pinned[0], net.points.position_m[0]
-    along = start[:, np.ptp(start[pinned], axis=0).argmax() if pinned.any() else 0]
-    some = corners.max(axis=0)
-    spots, moving_spots = _arrange(outer[:, :-1].any(axis=0), pinned, along)
-    order, moving_cells = _arrange(
-        exposed.any(axis=(0, 2)), pinned[some].all(axis=1), along[some].mean(axis=1)
-    )
-    bits = (exposed << np.arange(4)).sum(axis=2, keepdims=True)
-    cells = np.concatenate([corners, bits], axis=2)[:, order] * (order >= 0)[:, None]
-    return Corners(
-        np.ascontiguousarray(np.where(outer[:, spots] & (spots >= 0), spots, NONE), np.uint32),
-        np.ascontiguousarray(cells, np.uint32),
-        owners,
-        padded_rows(len(spots), batch, 2),
-        padded_rows(len(order), batch, 4),
-        np.zeros((batch, len(order) // WIDTH, 4), np.float32),
-        np.zeros((batch, 1 + _PAIRS_PER_POINT * moving_spots, 2), np.uint32),
-        moving_spots,
-        moving_cells,
-    )
-
-
-def _arrange(used: Flags, pinned: Flags, along: Floats) -> tuple[Indices, int]:
-    """What moves and then what is pinned, each in order along the world and padded with -1."""
-    groups = []
-    for group in (np.flatnonzero(used & ~pinned), np.flatnonzero(used & pinned)):
-        ordered = group[along[group].argsort(kind="stable")]
-        groups.append(np.pad(ordered, (0, -len(group) % WIDTH), constant_values=-1))
-    return np.concatenate(groups), len(groups[0])
 
 
 @inline
@@ -100,15 +25,27 @@ def _at(points: Records, point: int, lane: int) -> tuple[float, float]:
 
 
 @inline
-def _clearance(points: Records, lane: int, point: int, cells: Table, cell: int) -> float:
-    """Positive outside the cell: the distance from an edge's line, times that edge's length."""
+def _clearances(
+    points: Records, lane: int, point: int, corners: Table
+) -> tuple[float, float, float, float]:
+    """How far outside each edge's line the point is, times that edge's length."""
     x, y = _at(points, point, lane)
-    ax, ay = _at(points, cells[cell, 0], lane)
-    bx, by = _at(points, cells[cell, 1], lane)
-    cx, cy = _at(points, cells[cell, 2], lane)
-    dx, dy = _at(points, cells[cell, 3], lane)
+    ax, ay = _at(points, corners[0], lane)
+    bx, by = _at(points, corners[1], lane)
+    cx, cy = _at(points, corners[2], lane)
+    dx, dy = _at(points, corners[3], lane)
     ax, ay, bx, by, cx, cy, dx, dy = ax - x, ay - y, bx - x, by - y, cx - x, cy - y, dx - x, dy - y
-    return max(ay * bx - ax * by, by * cx - bx * cy, cy * dx - cx * dy, dy * ax - dx * ay)
+    return ay * bx - ax * by, by * cx - bx * cy, cy * dx - cx * dy, dy * ax - dx * ay
+
+
+@inline
+def _clearest(clearances: tuple[float, float, float, float], sides: int) -> tuple[int, float]:
+    """Of the sides that have a bit in `sides`, the one with the most clearance, and how much."""
+    chosen, most = 0, np.float32(-np.inf)
+    for side in range(4):
+        better = (sides >> side & 1 == 1) & (clearances[side] > most)
+        chosen, most = side if better else chosen, clearances[side] if better else most
+    return chosen, most
 
 
 @inline
@@ -123,7 +60,7 @@ def _outline(tables: Corners, points: Records, column: int, lane: int, fresh: bo
         for axis in range(2):
             least, most = np.float32(np.inf), np.float32(-np.inf)
             for cell in range(chunk * WIDTH, (chunk + 1) * WIDTH):
-                if cells[cell, 4]:
+                if cells[cell, EXPOSED]:
                     a = points[cells[cell, 0]].position[axis, lane]
                     b = points[cells[cell, 1]].position[axis, lane]
                     c = points[cells[cell, 2]].position[axis, lane]
@@ -135,6 +72,16 @@ def _outline(tables: Corners, points: Records, column: int, lane: int, fresh: bo
 
 
 @inline
+def _make_room(pairs: Table, place: int, point: int, cell: int) -> int:
+    """Keep the pairs in order, so that forces add up alike however the batch is arranged."""
+    while place and (np.int64(pairs[place - 1, CELL]), pairs[place - 1, POINT]) > (cell, point):
+        for entry in range(4):
+            pairs[place, entry] = pairs[place - 1, entry]
+        place -= 1
+    return place
+
+
+@inline
 def seek_corners(
     tables: Corners, points: Records, column: int, lane: int, constants: Constants, fresh: bool
 ) -> bool:
@@ -142,7 +89,7 @@ def seek_corners(
     _outline(tables, points, column, lane, fresh)
     surface, cells, pairs = tables.surface[column], tables.cells[column], tables.pairs[column]
     spots, boxes, spans = tables.spots[column], tables.boxes[column], tables.spans[column]
-    count = 0
+    count = tables.counts[column] = 0
     for chunk in range(len(spans)):
         cell_moves = chunk * WIDTH < tables.moving_cells
         left, bottom = load(boxes, 0, chunk), load(boxes, 1, chunk)
@@ -173,28 +120,15 @@ def seek_corners(
                     own = (cells[cell, 0] == point) | (cells[cell, 1] == point)
                     if own | (cells[cell, 2] == point) | (cells[cell, 3] == point):
                         continue
-                    limit = reach * _LONGEST_EDGE * constants.cell_m
-                    if _clearance(points, lane, point, cells, cell) <= limit:
-                        count += 1
+                    side, gap = _clearest(_clearances(points, lane, point, cells[cell]), 0b1111)
+                    if gap <= reach * _LONGEST_EDGE * constants.cell_m:
                         if count == len(pairs):
-                            pairs[0, 0] = 0
                             return False
-                        # In order, so that forces add up alike however the batch is arranged.
-                        place = count
-                        while place > 1 and _after(pairs, place - 1, point, cell):
-                            pairs[place, 0] = pairs[place - 1, 0]
-                            pairs[place, 1] = pairs[place - 1, 1]
-                            place -= 1
-                        pairs[place, 0], pairs[place, 1] = point, cell
-    pairs[0, 0] = count
+                        pair, count = pairs[_make_room(pairs, count, point, cell)], count + 1
+                        pair[POINT], pair[CELL] = point, cell
+                        pair[FROM], pair[TO] = cells[cell, side], cells[cell, side + 1 & 3]
+    tables.counts[column] = count
     return True
-
-
-@inline
-def _after(pairs: Table, place: int, point: int, cell: int) -> bool:
-    if pairs[place, 1] != cell:
-        return bool(pairs[place, 1] > cell)
-    return bool(pairs[place, 0] > point)
 
 
 @inline
@@ -216,11 +150,16 @@ def _push(
     point: int,
     a: int,
     b: int,
+    times: float,
     gauges: Floats,
     constants: Constants,
 ) -> None:
     """Push `point` out through the edge from `a` to `b`, whose ends share the reaction."""
-    (x, y), (ax, ay), (bx, by) = _at(points, point, lane), _at(points, a, lane), _at(points, b, lane)
+    (x, y), (ax, ay), (bx, by) = (
+        _at(points, point, lane),
+        _at(points, a, lane),
+        _at(points, b, lane),
+    )
     scale = np.float32(1) / np.sqrt((bx - ax) * (bx - ax) + (by - ay) * (by - ay))
     nx, ny = (by - ay) * scale, (ax - bx) * scale
     depth = abs((x - ax) * nx + (y - ay) * ny)
@@ -230,44 +169,80 @@ def _push(
     vx, vy = points[point].moved[0, lane], points[point].moved[1, lane]
     drag = gauges[SLIDING, lane] * (vx * ny - vy * nx)
     own = push - constants.contact_n_s_m * (vx * nx + vy * ny)
-    points[point].force[0, lane] += own * nx - drag * ny
-    points[point].force[1, lane] += own * ny + drag * nx
+    points[point].force[0, lane] += times * (own * nx - drag * ny)
+    points[point].force[1, lane] += times * (own * ny + drag * nx)
     for end in (a, b):
         vx, vy = points[end].moved[0, lane], points[end].moved[1, lane]
         own = push + constants.contact_n_s_m * (vx * nx + vy * ny)
-        points[end].force[0, lane] -= _HALF * (own * nx - drag * ny)
-        points[end].force[1, lane] -= _HALF * (own * ny + drag * nx)
+        points[end].force[0, lane] -= _HALF * times * (own * nx - drag * ny)
+        points[end].force[1, lane] -= _HALF * times * (own * ny + drag * nx)
+
+
+@inline
+def _resolve(
+    points: Records,
+    lane: int,
+    pair: Table,
+    corners: Table,
+    owners: Table,
+    gauges: Floats,
+    constants: Constants,
+) -> None:
+    point, area = pair[POINT], constants.cell_m * constants.cell_m
+    clearances = _clearances(points, lane, point, corners)
+    side, gap = _clearest(clearances, 0b1111)
+    pair[FROM], pair[TO] = corners[side], corners[side + 1 & 3]
+    if not gap <= 0:
+        return
+    x, y = _at(points, point, lane)
+    sides, waiting = np.int64(corners[EXPOSED]), 0
+    for owner in range(4):
+        waiting |= (owners[owner, 0] != NONE) << owner
+    while waiting:
+        side, gap = _clearest(clearances, sides)
+        # Where corners lie flush, Evolution Gym can take the far edge, and flings them apart.
+        if not gap > -_HALF * area:
+            return
+        sides, a, b = sides & ~(1 << side), corners[side], corners[side + 1 & 3]
+        (ax, ay), (bx, by) = _at(points, a, lane), _at(points, b, lane)
+        times, untried = 0, waiting
+        while untried:
+            owner, crosses = first_lane(untried), False
+            untried &= untried - 1
+            for neighbour in range(2):
+                u, v = _at(points, owners[owner, neighbour], lane)
+                crosses |= _crosses(
+                    x - ax, y - ay, u - ax, v - ay, bx - ax, by - ay, _PARALLEL * area
+                )
+            times, waiting = times + crosses, waiting & ~(crosses << owner)
+        if times:
+            _push(points, lane, point, a, b, np.float32(times), gauges, constants)
 
 
 @inline
 def touch_corners(
-    tables: Corners, points: Records, column: int, lane: int, gauges: Floats, constants: Constants
+    tables: Corners,
+    points: Records,
+    columns: Table,
+    lanes: int,
+    gauges: Floats,
+    constants: Constants,
 ) -> None:
-    cells, owners, pairs = tables.cells[column], tables.owners[column], tables.pairs[column]
-    least = _PARALLEL * constants.cell_m * constants.cell_m
-    for pair in range(1, 1 + pairs[0, 0]):
-        point, cell = pairs[pair, 0], pairs[pair, 1]
-        if not _clearance(points, lane, point, cells, cell) <= 0:
-            continue
-        x, y = _at(points, point, lane)
-        for owner in range(4):
-            if owners[point, owner, 0] == NONE:
-                continue
-            ux, uy = _at(points, owners[point, owner, 0], lane)
-            vx, vy = _at(points, owners[point, owner, 1], lane)
-            nearest, chosen, sides = np.float32(np.inf), -1, np.int64(cells[cell, 4])
-            while sides:
-                side = first_lane(sides)
-                sides &= sides - 1
-                ax, ay = _at(points, cells[cell, side], lane)
-                bx, by = _at(points, cells[cell, side + 1 & 3], lane)
-                px, py, ex, ey = x - ax, y - ay, bx - ax, by - ay
-                if _crosses(px, py, ux - ax, uy - ay, ex, ey, least) | _crosses(
-                    px, py, vx - ax, vy - ay, ex, ey, least
-                ):
-                    away = (ex * py - ey * px) ** 2 / (ex * ex + ey * ey)
-                    if away < nearest:
-                        nearest, chosen = away, side
-            if chosen >= 0:
-                a, b = cells[cell, chosen], cells[cell, chosen + 1 & 3]
-                _push(points, lane, point, a, b, gauges, constants)
+    # Most pairs are still parted by the same edge. Sifting them takes no branch to mispredict.
+    suspects, found = tables.suspects, np.uint64(0)
+    while lanes:
+        lane = np.uint64(first_lane(lanes))
+        lanes &= lanes - 1
+        pairs = tables.pairs[columns[lane]]
+        for pair in range(tables.counts[columns[lane]]):
+            x, y = _at(points, pairs[pair, POINT], lane)
+            ax, ay = _at(points, pairs[pair, FROM], lane)
+            bx, by = _at(points, pairs[pair, TO], lane)
+            suspects[found] = pair * WIDTH + np.int64(lane)
+            found += np.uint64((ay - y) * (bx - x) <= (ax - x) * (by - y))
+    for suspect in suspects[:found]:
+        lane = np.uint64(suspect % WIDTH)
+        column = columns[lane]
+        pair = tables.pairs[column, np.uint64(suspect // WIDTH)]
+        corners, owners = tables.cells[column, pair[CELL]], tables.owners[column, pair[POINT]]
+        _resolve(points, lane, pair, corners, owners, gauges, constants)

@@ -4,7 +4,17 @@ import numpy as np
 
 from bodybrain.core.arrays import Floats
 from bodybrain.core.jit import inline
-from bodybrain.core.lane_records import Record, Vector, dot, height, normal, only, record, with_height, zero
+from bodybrain.core.lane_records import (
+    Record,
+    Vector,
+    dot,
+    height,
+    normal,
+    only,
+    record,
+    with_height,
+    zero,
+)
 from bodybrain.core.lanemath import clamp
 from bodybrain.core.lanes import Lanes, Mask, any_lane, load, maximum, minimum, splat, sqrt, where
 from bodybrain.engines.springs.layout import Constants, Model, Records, Table
@@ -102,12 +112,12 @@ def advance(model: Model, block: int, running: Mask, constants: Constants) -> La
     sweep does both jobs, where two would fetch every point from the outer cache twice.
     """
     points, springs, limits = model.points[block], model.springs[block], model.limits[block]
-    live, stops, safe = model.live[block], model.stops[block], model.safe[block]
+    live, sweep, safe = model.live[block], model.sweeps[block], model.safe[block]
     fastest, place = splat(0), np.uint64(0)
-    for mover in range(len(model.movers)):
-        point = record(points, model.movers[mover])
+    for mover in range(1, 1 + sweep[0, 0]):
+        point = record(points, sweep[mover, 0])
         force, shift = point.force, point.shift
-        while place < stops[mover]:
+        while place < sweep[mover, 1]:
             number = live[place]
             other = record(points, model.ends[number, 1])
             spring, limit = record(springs, number), record(limits, number)

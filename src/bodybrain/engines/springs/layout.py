@@ -50,8 +50,9 @@ class Model(NamedTuple):
     """(blocks, 16): the episode in each lane."""
     live: Table
     """(blocks, springs): those that any lane has."""
-    stops: Table
-    """(blocks, movers): where each point's springs end in `live`."""
+    sweeps: Table
+    """(blocks, 1 + movers, 2): a count, then each point that any lane has, and where its springs
+    end in `live`."""
     safe: Floats
     """(blocks, springs, 2): the lengths between which no lane is at a strain limit."""
     ends: Table

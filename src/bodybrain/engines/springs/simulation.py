@@ -10,7 +10,7 @@ from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.protocols import Engine, Simulation
 from bodybrain.engines.springs import layout
 from bodybrain.engines.springs.balls import ball_tables
-from bodybrain.engines.springs.corners import corner_tables
+from bodybrain.engines.springs.corner_tables import corner_tables
 from bodybrain.engines.springs.step import step
 from bodybrain.morphology.springs import FACE_CORNERS, SpringNet, SpringScene
 
@@ -96,14 +96,18 @@ class SpringSimulation(Simulation):
         self._survey(np.unique(block))
 
     def _survey(self, blocks: Indices) -> None:
-        """List each block's springs. Leaving out one that no lane has changes no result."""
-        model, springs = self._model, self._scene.net.springs
+        """List each block's points and springs. Leaving out one that no lane has changes no result."""
+        model, net = self._model, self._scene.net
+        springs, mass_kg = net.springs, net.points.mass_kg
         for block in blocks:
             columns = model.columns[block]
             present = springs.stiffness_n_m[columns] > 0
             live = np.flatnonzero(present.any(axis=0))
             model.live[block, : len(live)] = live
-            model.stops[block] = np.searchsorted(springs.ends[live, 0], model.movers, "right")
+            movers = model.movers[mass_kg[columns].any(axis=0)[model.movers]]
+            stops = np.searchsorted(springs.ends[live, 0], movers, "right")
+            model.sweeps[block, 0] = len(movers)
+            model.sweeps[block, 1 : 1 + len(movers)] = np.stack([movers, stops], axis=1)
             length, slack = springs.length_m[columns], springs.slack_m[columns] * 0.999
             model.safe[block, :, 0] = np.where(present, length - slack, 0).max(axis=0)
             model.safe[block, :, 1] = np.where(present, length + slack, np.inf).min(axis=0)
@@ -112,9 +116,12 @@ class SpringSimulation(Simulation):
 def _pack(net: SpringNet, water_kg_m3: float) -> layout.Model:
     blocks, springs, drives = len(net) // WIDTH, net.springs, net.drives
     count = len(springs.ends)
+    # A block costs what all its bodies have between them, so put those of like shape together.
+    shapes = [row.tobytes() for row in np.packbits(net.points.mass_kg > 0, axis=1)]
+    columns = np.array(sorted(range(len(net)), key=shapes.__getitem__), np.uint32)
 
     def in_lanes(values: NDArray[Any]) -> NDArray[Any]:
-        return values.reshape(blocks, WIDTH, values.shape[1]).swapaxes(1, 2)
+        return values[columns].reshape(blocks, WIDTH, values.shape[1]).swapaxes(1, 2)
 
     def records(dtype: np.dtype[np.void], *fields: Floats) -> layout.Records:
         table = aligned_zeros((blocks, count), dtype)
@@ -140,9 +147,9 @@ def _pack(net: SpringNet, water_kg_m3: float) -> layout.Model:
         rows(drives.stroke_m),
         rows(water_kg_m3 * wet),
         aligned_zeros((blocks, 3, WIDTH)),
-        np.arange(len(net), dtype=np.uint32).reshape(blocks, WIDTH),
+        columns.reshape(blocks, WIDTH),
         np.zeros((blocks, count), np.uint32),
-        np.zeros((blocks, len(movers)), np.uint32),
+        np.zeros((blocks, 1 + len(movers), 2), np.uint32),
         np.zeros((blocks, count, 2), np.float32),
         springs.ends.astype(np.uint32),
         np.stack([drives.springs, drives.motors], axis=1).astype(np.uint32),

@@ -6,7 +6,8 @@ from bodybrain.core.arrays import WIDTH, Flags, Floats
 from bodybrain.core.jit import by_record, kernel
 from bodybrain.core.lanes import first_lane, lane_bits, load, store
 from bodybrain.engines.springs.balls import Balls, seek_balls, touch_balls
-from bodybrain.engines.springs.corners import Corners, seek_corners, touch_corners
+from bodybrain.engines.springs.corner_tables import Corners
+from bodybrain.engines.springs.corners import seek_corners, touch_corners
 from bodybrain.engines.springs.forces import actuate, advance, resist
 from bodybrain.engines.springs.layout import DEPTH, TRAVEL, Constants, Model
 
@@ -31,28 +32,30 @@ def step(
     motors = commands.shape[1]
     for block in range(len(model.columns)):
         columns, points, gauges = model.columns[block], model.points[block], model.gauges[block]
-        for lane in range(WIDTH):
-            scratch[motors, lane] = running[columns[lane]]
+        for each in range(WIDTH):
+            scratch[motors, each] = running[columns[each]]
         active = load(scratch, motors, 0) > 0
         if not lane_bits(active):
             continue
         for lane in range(WIDTH):
             for motor in range(motors):
                 scratch[motor, lane] = commands[columns[lane], motor]
-        actuate(model.springs[block], model.limits[block], model.drives, model.strokes[block], scratch)
+        actuate(
+            model.springs[block], model.limits[block], model.drives, model.strokes[block], scratch
+        )
         store(gauges, DEPTH, 0, 0)
+        touching = lane_bits(active) if constants.contact_n_m else 0
 
         for _ in range(substeps):
-            lanes = lane_bits(active) if constants.contact_n_m else 0
-            while lanes:
-                lane = first_lane(lanes)
-                lanes &= lanes - 1
-                if gauges[TRAVEL, lane] > constants.skin_m:
-                    fresh = gauges[TRAVEL, lane] == np.inf
-                    if not _seek(contacts, points, columns[lane], lane, constants, fresh):
-                        gauges[DEPTH, lane] = np.inf  # only a body crushed into itself gets here
-                    gauges[TRAVEL, lane] = 0
-                _touch(contacts, points, columns[lane], lane, gauges, constants)
+            stale = touching & lane_bits(load(gauges, TRAVEL, 0) > constants.skin_m)
+            while stale:
+                lane = np.uint64(first_lane(stale))
+                stale &= stale - 1
+                fresh = gauges[TRAVEL, lane] == np.inf
+                if not _seek(contacts, points, columns[lane], lane, constants, fresh):
+                    gauges[DEPTH, lane] = np.inf  # only a body crushed into itself gets here
+                gauges[TRAVEL, lane] = 0
+            _touch(contacts, points, columns, touching, gauges, constants)
             resist(points, model.faces, model.wet[block])
             travel = advance(model, block, active, constants)
             store(gauges, TRAVEL, 0, load(gauges, TRAVEL, 0) + travel)

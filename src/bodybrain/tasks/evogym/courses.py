@@ -47,7 +47,9 @@ class Term:
         if not self.approach:
             pay = np.abs(now[row] - before[row]) if self.motion else now[row] - before[row]
         elif isinstance(self.to, str):
-            pay = np.abs(before[row] - before[ROWS[self.to]]) - np.abs(now[row] - now[ROWS[self.to]])
+            pay = np.abs(before[row] - before[ROWS[self.to]]) - np.abs(
+                now[row] - now[ROWS[self.to]]
+            )
         else:
             pay = np.abs(before[row] - self.to) - np.abs(now[row] - self.to)
         for text in self.when:

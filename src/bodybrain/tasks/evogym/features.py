@@ -93,7 +93,9 @@ def _acos(cos: float) -> float:
     """Within 1e-7 (Abramowitz and Stegun, 4.4.46), and several times faster than the library's."""
     c = min(abs(cos), 1.0)
     tail = 0.0308918810 + c * (-0.0170881256 + c * (0.0066700901 - c * 0.0012624911))
-    series = 1.5707963050 + c * (-0.2145988016 + c * (0.0889789874 + c * (-0.0501743046 + c * tail)))
+    series = 1.5707963050 + c * (
+        -0.2145988016 + c * (0.0889789874 + c * (-0.0501743046 + c * tail))
+    )
     angle = math.sqrt(1 - c) * series
     return angle if cos >= 0 else math.pi - angle
 

@@ -60,7 +60,12 @@ class Wiring:
         muscles: list[int],
         gains: tuple[float, float, float],
     ) -> None:
-        self.cycle_steps, self.common, self.muscles, self.gains = cycle_steps, common, muscles, gains
+        self.cycle_steps, self.common, self.muscles, self.gains = (
+            cycle_steps,
+            common,
+            muscles,
+            gains,
+        )
         self.corners = np.reshape(x, (-1, 1, 4)).astype(int) + np.array([[0], [points]])
         self.codes = np.reshape(codes, (-1, 1))
         self.step = 0

@@ -92,7 +92,9 @@ class EvoGymTask(VoxelTask):
             raise ValueError("this task needs a loose object, and the world has none. Add one.")
         name = self.object or (loose[0] if len(loose) == 1 else OBJECT)
         if name not in loose:
-            raise ValueError(f"set `object` to one of the world's loose ones. {suggest(name, loose)}")
+            raise ValueError(
+                f"set `object` to one of the world's loose ones. {suggest(name, loose)}"
+            )
         return names.index(name)
 
     def _check_room(self, grid: tuple[int, ...]) -> None:

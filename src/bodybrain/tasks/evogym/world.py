@@ -93,7 +93,9 @@ class EvoGymWorld(VoxelWorld):
         present = net.points.mass_kg > 0
         first, last = (0, 0) if watched is None else self._bounds[watched + 1 : watched + 3]
         bearings = np.zeros((len(net), max(last, self._bounds[1]), 3), np.float32)
-        for span in (slice(self._bounds[1]), slice(first, last)) if last else (slice(self._bounds[1]),):
+        for span in (
+            (slice(self._bounds[1]), slice(first, last)) if last else (slice(self._bounds[1]),)
+        ):
             own, start = present[:, span, None], net.points.position_m[:, span].astype(float)
             # In whole voxels the sums are exact, and so the same in any batch.
             grid = np.rint(start / evogym.VOXEL_M) * own
@@ -105,7 +107,9 @@ class EvoGymWorld(VoxelWorld):
         voxel = np.argsort(~outer, axis=1, kind="stable")
         voxel = np.where(np.take_along_axis(outer, voxel, axis=1), voxel, -1)
         surface = np.dstack([voxel, *np.divmod(voxel, columns)])
-        return features.Layout(present, self._bounds[1], first, last, self.corners, surface, bearings)
+        return features.Layout(
+            present, self._bounds[1], first, last, self.corners, surface, bearings
+        )
 
     def arrange(self, seeds: Seeds, which: Flags) -> None:
         if self._course.scatter and len(self._bounds) > 3:
