@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
@@ -18,6 +19,12 @@ TINY = {
     "champion.test_episodes": 4,
 }
 """A run that takes a moment."""
+
+
+NEEDS_EVOGYM = pytest.mark.skipif(
+    not os.environ.get("BODYBRAIN_EVOGYM_PYTHON"), reason="BODYBRAIN_EVOGYM_PYTHON is not set"
+)
+NEEDS_PYBULLET = pytest.mark.skipif(not find_spec("pybullet"), reason="PyBullet is not installed")
 
 
 def command(*words, **settings):
@@ -38,9 +45,9 @@ def shell(*words, cwd=None, env=None, **settings):
     )
 
 
-def tiny_run(out, workers=1, seed=None, **settings):
+def tiny_run(out, workers=1, seed=None, preset="walker", **settings):
     return bodybrain.run(
-        "walker", out=out, seed=seed, workers=workers, settings=TINY | settings, progress=False
+        preset, out=out, seed=seed, workers=workers, settings=TINY | settings, progress=False
     )
 
 

@@ -18,14 +18,16 @@ def test_help_imports_nothing_heavy():
 
 def test_list(cli):
     code, out, _ = cli("list", "--json")
-    (walker,) = json.loads(out)
+    presets = json.loads(out)
     assert code == 0
-    assert walker.keys() == {"name", "summary", "engines", "formats"}
-    assert (walker["name"], walker["engines"], walker["formats"]) == (
-        "walker",
-        ["native", "box2d"],
-        ["python"],
-    )
+    assert all(preset.keys() == {"name", "summary", "engines", "formats"} for preset in presets)
+    flat = ["native", "evogym"], ["python", "npz"]
+    solid = ["native", "pybullet"], ["python", "vxa"]
+    assert {preset["name"]: (preset["engines"], preset["formats"]) for preset in presets} == {
+        "walker": (["native", "box2d"], ["python"]),
+        **dict.fromkeys(("voxel-walker", "voxel-hyperneat"), flat),
+        **dict.fromkeys(("voxel3d-walker", "xenobot"), solid),
+    }
 
 
 def test_from_init_to_resume(cli, tmp_path):

@@ -5,9 +5,14 @@ import pytest
 
 from bodybrain import testing
 from bodybrain.controllers.feedforward import FeedForward
-from bodybrain.core.registry import PARTS, find
+from bodybrain.controllers.phases import Phases
+from bodybrain.controllers.shared import Shared
+from bodybrain.core.registry import PARTS, find, names
 from bodybrain.genomes.direct import Direct
+from bodybrain.genomes.grid import Grid
 from bodybrain.search.steady_state import SteadyState
+from bodybrain.tasks.evogym.task import EvoGymTask
+from bodybrain.tasks.solid import SolidTask
 from bodybrain.tasks.walker import Walker
 from test_physics import QUADRUPED
 
@@ -19,14 +24,61 @@ CHECKS = {
 }
 
 
-@pytest.mark.parametrize(("kind", "name"), [(k, name) for k in CHECKS for name in PARTS[k]])
-def test_part(kind, name):
-    CHECKS[kind](find(kind, name)(), task=SHORT)
+FAMILIES = {
+    "linkage": {"task": SHORT, "encoding": Direct()},
+    "flat": {"task": EvoGymTask(steps=30), "encoding": Grid(), "controller": Shared()},
+    "solid": {
+        "task": SolidTask(steps=6, voxel_sensors=True),
+        "encoding": Grid(shape=(3, 3, 2)),
+        "controller": Phases(),
+    },
+}
+SERVES = {
+    "direct": "linkage",
+    "grid": "flat solid",
+    "cppn": "flat solid",
+    "hyperneat": "flat solid",
+    "feedforward": "linkage flat",
+    "phases": "flat solid",
+    "shared": "flat solid",
+    "neat": "linkage flat",
+    "native": "linkage flat solid",
+    "box2d": "linkage",
+    "pybullet": "",  # these two are slow, and have tests of their own
+    "evogym": "",
+}
 
 
-@pytest.mark.parametrize("name", PARTS["task"])
+@pytest.mark.parametrize(
+    ("kind", "name", "family"),
+    [(k, name, family) for k in CHECKS for name in PARTS[k] for family in SERVES[name].split()],
+)
+def test_part(kind, name, family):
+    parts = dict(FAMILIES[family])
+    shape = {"shape": (3, 3, 2)} if (kind, family) == ("encoding", "solid") else {}
+    if name == "hyperneat":
+        parts["controller"] = FeedForward(hidden=(3,))
+    parts.pop(kind, None)
+    CHECKS[kind](find(kind, name)(**shape), **parts)
+
+
+@pytest.mark.parametrize("name", names("task"))
 def test_task(name):
-    testing.check_task(find("task", name)())
+    if name == "walker":
+        return testing.check_task(find("task", name)())
+    parts = FAMILIES["solid" if name == "voxel3d" else "flat"]
+    return testing.check_task(**parts | {"task": find("task", name)(steps=12)})
+
+
+def test_a_swimmer_does_not_depend_on_its_batch():
+    task = SolidTask(steps=20, water_kg_m3=750, training_variation=0.1, training_action_noise=0.1)
+    testing.check_task(task, encoding=Grid(shape=(4, 4, 4)), controller=Phases())
+
+
+def test_episodes_that_end_early_leave_the_others_as_they_were():
+    """They are moved between blocks as their neighbours end."""
+    task = find("task", "evogym/PlatformJumper-v0")(steps=300, start=(16, 6))
+    testing.check_task(**FAMILIES["flat"] | {"task": task})
 
 
 @pytest.mark.parametrize("population", [7, 32])

@@ -70,8 +70,9 @@ def test_pages_stand_alone(walker):
 def test_the_player_holds_the_episode(walker, recording):
     page = (walker.path / "replay.html").read_text(encoding="utf-8")
     data = json.loads(re.search(r"const replay = (\{.*?\}), theme", page)[1])
+    outlines = np.array(data["points"])[:, data["parts"]]
     np.testing.assert_allclose(
-        data["outlines"], [p.outlines for p in recording.pictures], atol=6e-4
+        outlines, [p.outlines / data["unit"] for p in recording.pictures], atol=0.51
     )
 
 

@@ -14,7 +14,7 @@ from bodybrain.core.records import Ports
 
 
 class NEATController(Growth, Controller):
-    """Tanh units that start as four links to each motor, and gain nodes and links as they evolve."""
+    """Tanh units that start with four links to each motor, and gain nodes and links."""
 
     provides: ClassVar = frozenset()
 

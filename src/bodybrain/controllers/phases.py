@@ -19,8 +19,8 @@ class Phases(Controller):
     provides: ClassVar = Controller.provides | {"a substrate"}
     needs: ClassVar = frozenset({"a clock"})
 
-    normalise: Literal[False] = False
-    """The clock is read as it is."""
+    normalise: bool = False
+    """Standardise the clock, which then swings by 1.4 and not 1."""
 
     phases: Literal["evolved", "zero", "scattered"] = "evolved"
     """"zero" puts all motors in step. "scattered" gives each a random phase that never changes."""

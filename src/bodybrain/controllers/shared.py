@@ -37,20 +37,22 @@ class Shared(Controller):
     normalise: bool = False
     """Standardise each sensor by its mean and deviation over the run so far."""
 
-    hidden: Count = Field(8, ge=1, le=256)
-    """Units in each voxel."""
+    units: Count = Field(8, ge=1, le=256)
+    """Hidden units in each voxel."""
 
     channels: Count = Field(2, ge=0, le=16)
     """Numbers that a voxel says to its neighbours."""
 
     def initial_genes(self, ports: Ports, count: int, rng: Generator) -> Floats:
-        layers = (
-            rng.standard_normal((count, *s), np.float32) / s[1] ** 0.5 for s in self._shapes(ports)
-        )
-        return np.hstack([weights.reshape(count, -1) for weights in layers])
+        """Strong enough, from the clock and to the outputs, that a random brain beats fully."""
+        hidden, output = (rng.standard_normal((count, *s), np.float32) for s in self._shapes(ports))
+        hidden *= hidden.shape[2] ** -0.5
+        hidden[..., 1:3] *= 0.7 * hidden.shape[2] ** 0.5
+        output *= 2 * output.shape[2] ** -0.5
+        return np.hstack([weights.reshape(count, -1) for weights in (hidden, output)])
 
     def brains(self, genes: Floats, ports: Ports) -> Brains:
-        return _Networks(genes, _wiring(ports), self.hidden, self.channels)
+        return _Networks(genes, _wiring(ports), self.units, self.channels)
 
     def portable(self, genes: Floats, ports: Ports) -> tuple[type, dict[str, Any]]:
         first, second = self._shapes(ports)
@@ -66,7 +68,7 @@ class Shared(Controller):
         """A unit's row is its bias, then the common sensors, the voxel's own, and the messages."""
         common, _, own, neighbours = _wiring(ports)
         inputs = 1 + len(common) + own.shape[1] + neighbours.shape[1] * self.channels
-        return (self.hidden, inputs), (1 + self.channels, 1 + self.hidden)
+        return (self.units, inputs), (1 + self.channels, 1 + self.units)
 
 
 def _wiring(ports: Ports) -> _Wiring:

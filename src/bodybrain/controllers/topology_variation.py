@@ -133,7 +133,8 @@ class Topologies(Variation):
         order = [key for key in TopologicalSorter(hidden).static_order() if key in hidden]
         order += range(layout.outputs)  # in neat-python, no link starts at an output
         place = {key: layout.inputs + number for number, key in enumerate(order)}
-        nodes, links = [], []
+        nodes: list[float] = []
+        links: list[float] = []
         for key in order:
             node = genome.nodes[key]
             nodes += key, node.bias, ACTIVATIONS.index(node.activation), len(sources[key])

@@ -87,8 +87,11 @@ class _Robot:
         for place, mass, grip in zip(self._position, masses, friction.tolist(), strict=True):
             at = (place / scene.setting.cell_m).tolist()
             body = bullet.createMultiBody(mass, ball, -1, at, useMaximalCoordinates=True, **here)
-            still = {"linearDamping": 0, "angularDamping": 0, "localInertiaDiagonal": [1e9] * 3}
-            bullet.changeDynamics(body, -1, lateralFriction=grip, **still, **here)
+            # It must slide, not roll. Given an inertia without a mass, PyBullet loses the mass.
+            inertia = {"mass": mass, "localInertiaDiagonal": [1e9 * mass] * 3}
+            bullet.changeDynamics(
+                body, -1, lateralFriction=grip, linearDamping=0, **inertia, **here
+            )
             bullet.setCollisionFilterGroupMask(body, -1, _BALL, _FLOOR, **here)
             self._balls.append(body)
 

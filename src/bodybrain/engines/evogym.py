@@ -16,7 +16,6 @@ import numpy as np
 from bodybrain.core.arrays import Flags, Indices
 from bodybrain.core.errors import UnavailableError
 from bodybrain.core.protocols import Engine, Simulation
-from bodybrain.morphology.evogym_files import connections
 from bodybrain.morphology.evogym_materials import CONTROL_STEP_S, VOXEL_M, EvoGymScene, point_order
 from bodybrain.morphology.voxels import MUSCLES, places
 
@@ -68,9 +67,7 @@ class _Remote(Simulation):
                 order = point_order(cells.corners[column, cells.piece[column] == piece])
                 top_left = places(voxels.grid)[np.flatnonzero(voxels.flat)[0]] + (0, 1)
                 at = np.rint(scene.position_m[column, order[0]] / VOXEL_M).astype(int) - top_left
-                objects.append(
-                    [voxels.codes[0].tolist(), connections(voxels).tolist(), at.tolist()]
-                )
+                objects.append([voxels.codes[0].tolist(), voxels.pairs().tolist(), at.tolist()])
                 orders.append(order)
             self._points[column] = np.concatenate(orders)
             self._ask({"column": column, "objects": objects})

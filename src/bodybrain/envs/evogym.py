@@ -15,7 +15,6 @@ from bodybrain.core.protocols import Engine
 from bodybrain.core.records import TEST, Picture
 from bodybrain.engines.native import NativeEngine
 from bodybrain.genomes.grid import Grid, VoxelGenes
-from bodybrain.morphology.evogym_files import connections as joins_of
 from bodybrain.morphology.evogym_materials import LEAST_ACTION, MOST_ACTION, point_order
 from bodybrain.morphology.voxel_plan import VoxelPlan
 from bodybrain.runs.sources import nest
@@ -125,11 +124,11 @@ def sample_robot(
     """A random body that is connected and has a muscle, and its connections."""
     genes = VoxelGenes(Grid.parse({"shape": shape}))
     body = genes.grow(genes.random(1, np.random.default_rng(seed)))
-    return np.asarray(body), joins_of(body)
+    return np.asarray(body), body.pairs()
 
 
 def load_robot(path: AnyPath) -> tuple[NDArray[Any], NDArray[Any]]:
     """The body and connections in a .npz file, or of the robot in a world's .json."""
     table = nest({"encoding.body": Path(path)})["encoding"]["body"]
     body = VoxelPlan.parse(table).build()
-    return np.asarray(body), joins_of(body)
+    return np.asarray(body), body.pairs()

@@ -93,7 +93,10 @@ class Robot:
         """The robot at the start of an episode."""
         bodies = self.body.take(np.zeros(WIDTH * self.experiment.task.roles, np.intp))
         world = self.experiment.task.world(bodies, self.experiment.engine, TEST)
-        world.reset(np.full(len(bodies), seed), np.arange(len(bodies)) < self.experiment.task.roles)
+        world.reset(
+            np.full(len(bodies), seed, np.uint64),
+            np.arange(len(bodies)) < self.experiment.task.roles,
+        )
         return world.picture(0)
 
     def record(self, seed: np.uint64) -> Recording:

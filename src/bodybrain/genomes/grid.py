@@ -81,7 +81,7 @@ class VoxelGenes(RealVectors):
         rate = (self._settings.voxels_per_mutation - 1) / self._voxels
         redrawn = rng.random(children.shape[:2]) < rate
         redrawn[np.arange(len(genomes)), rng.integers(self._voxels, size=len(genomes))] = True
-        children[redrawn] = self._draw(np.count_nonzero(redrawn), rng)
+        children[redrawn] = self._draw(int(redrawn.sum()), rng)
         return children.reshape(genomes.shape)
 
     def grow(self, genomes: Genomes) -> Voxels:

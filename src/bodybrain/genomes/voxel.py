@@ -1,6 +1,7 @@
 """What all encodings of voxel bodies share."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -53,9 +54,12 @@ class VoxelEncoding(Encoding):
 
 
 class VoxelGenetics(Developed):
+    @abstractmethod
+    def develop(self, genomes: Genomes) -> tuple[Voxels, Floats]: ...
+
     def same_body(self, parents: Genomes, children: Genomes) -> Flags:
-        before, after = (self.develop(genomes)[0] for genomes in (parents, children))
-        return np.asarray((np.asarray(before.flat) == after.flat).all(axis=1))  # type: ignore[attr-defined]
+        before, after = (self.develop(genomes)[0].flat for genomes in (parents, children))
+        return np.asarray((before == after).all(axis=1))
 
 
 class SeparateBrain(VoxelEncoding):

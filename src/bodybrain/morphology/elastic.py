@@ -67,7 +67,7 @@ def elastic_net(
     share = density * side_m**3 / 8
     mass, owners = lattice.at_points(share), np.maximum(lattice.at_points(1.0), 1)
     points = Points(
-        lattice.positions(side_m),
+        lattice.for_all(side_m * lattice.places),
         mass,
         np.zeros(mass.shape, bool),
         lattice.at_points(2 * drag * rate) / owners,

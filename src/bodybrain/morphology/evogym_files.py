@@ -28,16 +28,9 @@ MAX_BYTES = 5_000_000
 """Of a file, and of each array in it once unpacked."""
 
 
-def connections(body: Voxels) -> NDArray[np.intp]:
-    """(2, pairs) of joined voxels."""
-    pairs = np.hstack([[low[both[0]], high[both[0]]] for low, high, both in body.joins()])
-    pairs = np.sort(pairs, axis=0)
-    return np.asarray(pairs[:, np.lexsort(pairs[::-1])])
-
-
 def npz_bytes(body: Voxels) -> bytes:
     file = io.BytesIO()
-    np.savez(file, np.asarray(body, float), connections(body))
+    np.savez(file, np.asarray(body, float), body.pairs())
     return file.getvalue()
 
 

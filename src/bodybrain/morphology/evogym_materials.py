@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodybrain.core.arrays import Indices
+from bodybrain.core.arrays import Floats, Indices
 from bodybrain.morphology.lattice import Lattice
 from bodybrain.morphology.springs import Points, Setting, SpringNet, Springs, SpringScene
 from bodybrain.morphology.voxels import FIXED, Voxels
@@ -30,6 +30,7 @@ SETTING = Setting(
     contact_n_s_m=140.0,
     contact_preload_m=0.005,
     sliding_n_s_m=1200.0,
+    carry=0.5,  # as a Runge-Kutta step does, under a contact force that it holds
 )
 
 # Along an edge and across a diagonal, by code, in N/m.
@@ -61,7 +62,12 @@ def evogym_net(bodies: Voxels, at: tuple[int, int] = (0, 0)) -> SpringNet:
     mass, length = present.astype(np.float32), VOXEL_M * lattice.lengths
     friction = _FLOOR_FRICTION * mass
     points = Points(
-        lattice.positions(VOXEL_M, at), mass, pinned, _DRAG_PER_S * mass, friction, friction
+        lattice.for_all(_start_m(lattice.places, at, bodies.grid[0])),
+        mass,
+        pinned,
+        _DRAG_PER_S * mass,
+        friction,
+        friction,
     )
 
     # Each rigid voxel in turn takes away half of what is left of an edge's excess.
@@ -77,6 +83,21 @@ def evogym_net(bodies: Voxels, at: tuple[int, int] = (0, 0)) -> SpringNet:
     driven = (codes == np.where(lattice.spans[:, 0], HORIZONTAL, VERTICAL)) & ~diagonal
     drives = lattice.drives(driven, length / np.maximum(lattice.at_springs(driven), 1))
     return SpringNet(points, springs, drives, lattice.cells())
+
+
+def _start_m(places: Indices, at: tuple[int, int], rows: int) -> Floats:
+    """Where Evolution Gym puts the points, with its rounding errors enlarged to single precision.
+
+    Objects start flush, so those errors decide which corners are inside at first, and which way a
+    box is knocked. Without them, rewards on Carrier-v0 rank far less like the original's.
+    """
+    x, y = places.T
+    top = at[1] * VOXEL_M + rows * VOXEL_M
+    theirs = np.stack([at[0] * VOXEL_M + x * VOXEL_M, top - (rows - y) * VOXEL_M], axis=1)
+    exact = (places + np.array(at)) / round(1 / VOXEL_M)
+    size = np.maximum(exact, VOXEL_M)
+    last_bits = np.rint((theirs - exact) / np.spacing(size)).clip(-4, 4).astype(np.float32)
+    return np.asarray(exact.astype(np.float32) + last_bits * np.spacing(size.astype(np.float32)))
 
 
 def point_order(corners: Indices) -> Indices:

@@ -85,11 +85,11 @@ class Lattice:
     def lengths(self) -> Floats:
         """(batch, springs), in voxels."""
         lengths = np.linalg.norm(np.diff(self.places[self.ends], axis=1)[:, 0], axis=1)
-        return np.tile(lengths.astype(np.float32), (len(self._bodies), 1))
+        return self.for_all(lengths)
 
-    def positions(self, side_m: float, at: tuple[int, ...] = (0,)) -> Floats:
-        positions = (self.places + np.array(at)) * side_m
-        return np.tile(positions.astype(np.float32), (len(self._bodies), 1, 1))
+    def for_all(self, values: NDArray[Any]) -> Floats:
+        """The same `values` for each body."""
+        return np.repeat(values.astype(np.float32)[None], len(self._bodies), axis=0)
 
     def at_points(self, values: NDArray[Any] | float) -> Floats:
         """(batch, points): the sum of a value for each filled voxel, over a point's voxels."""

@@ -157,6 +157,8 @@ class Setting:
     """A contact pushes as if it were this much deeper."""
     sliding_n_s_m: float = 0.0
     """Viscous friction at a contact."""
+    carry: float = 0.0
+    """The share of a step that a point travels at its old velocity, and not its new one."""
     floor: bool = True
     """Whether there is a plane at height zero."""
     water_kg_m3: float = 0.0

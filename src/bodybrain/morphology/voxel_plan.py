@@ -32,7 +32,7 @@ def check_grid(grid: tuple[int, ...]) -> None:
         )
 
 
-def where(grid: tuple[int, ...], voxel: int) -> str:
+def where(grid: tuple[int, ...], voxel: int | np.intp) -> str:
     index = np.unravel_index(voxel, grid)
     return ("row {}, column {}" if len(grid) == 2 else "x = {2}, y = {1}, z = {0}").format(*index)
 
@@ -54,7 +54,7 @@ def check_connected(body: Voxels) -> None:
     filled = np.flatnonzero(body.flat)
     if not len(filled):
         raise UserError("the body has no voxels. Fill at least one.")
-    links = np.hstack([[low[joined[0]], high[joined[0]]] for low, high, joined in body.joins()])
+    links = body.pairs()
     graph = coo_array((np.ones(links.shape[1]), tuple(links)), (body.flat.size,) * 2)
     piece = connected_components(graph, directed=False)[1][filled]
     main = piece == np.bincount(piece).argmax()
@@ -67,8 +67,7 @@ def check_connected(body: Voxels) -> None:
 
 def cuts_between(codes: NDArray[Any], joined: ArrayLike) -> tuple[tuple[int, int], ...]:
     """The neighbours in a flat grid that are not among the (2, pairs) that are `joined`."""
-    joins = Voxels(codes[None]).joins()
-    pairs = np.hstack([[low[both[0]], high[both[0]]] for low, high, both in joins])
+    pairs = Voxels(codes[None]).pairs()
     neighbours, given = (
         {(min(pair), max(pair)) for pair in np.transpose(table).tolist()}
         for table in (pairs, joined)
@@ -98,7 +97,7 @@ class _Drawing(Settings):
         rows = [str(row).replace(" ", "").replace(".", "0") for layer in layers for row in layer]
         if len({len(layer) for layer in layers}) > 1 or len(set(map(len, rows))) != 1:
             raise UserError("the grid is not a full rectangle. Give rows of one length.")
-        text, shape = "".join(rows), np.shape(self.grid) + (len(rows[0]),)
+        text, shape = "".join(rows), (*np.shape(self.grid), len(rows[0]))
         for voxel, digit in enumerate(text):
             if digit not in "0123456789":
                 raise UserError(f"the voxel at {where(shape, voxel)} is '{digit}', not a digit.")

@@ -60,6 +60,13 @@ class Voxels:
             joins.append((low, high, filled[:, low] & filled[:, high] & whole))
         return joins
 
+    def pairs(self) -> Indices:
+        """(2, pairs): the first body's joined voxels, in order. Evolution Gym's "connections"."""
+        pairs = np.sort(
+            np.hstack([[a[both[0]], b[both[0]]] for a, b, both in self.joins()]), axis=0
+        )
+        return np.asarray(pairs[:, np.lexsort(pairs[::-1])])
+
     def counts(self, muscles: tuple[int, ...]) -> dict[str, Floats]:
         """(batch,) for each thing that a body can be charged for."""
         counts = {

@@ -94,7 +94,7 @@ def _read(root: Element) -> VXA:
             f"the voxel at {where(grid, voxel)} has the unknown code {ids[voxel]}. "
             "Add a Material with that ID to the Palette."
         )
-    codes = np.searchsorted([0, *sorted(palette)], ids)
+    codes = np.searchsorted([0, *sorted(palette)], ids).astype(np.int32)
     elements = [palette[number] for number in sorted(palette)]
     check_connected(Voxels(codes.reshape(1, *grid)))
     for code in np.unique(codes[codes > 0]):
@@ -120,7 +120,7 @@ def _read(root: Element) -> VXA:
     if duration_s <= 0:
         raise UserError("it stops before InitCmTime is over. Raise StopConditionValue.")
     return VXA(
-        Voxels(codes.reshape(1, *grid).astype(np.int32)),
+        Voxels(codes.reshape(1, *grid)),
         tuple(materials),
         phases,
         voxel_m,

@@ -7,7 +7,9 @@ from typing import Any
 
 from bodybrain.core import registry
 from bodybrain.core.settings import Settings
+from bodybrain.morphology.elastic import Material
 from bodybrain.morphology.linkage_plan import PartPlan
+from bodybrain.morphology.voxel_plan import VoxelPlan
 from bodybrain.runs.config import SECTIONS, Config
 
 _PREFACE = """\
@@ -38,7 +40,12 @@ def reference_page() -> str:
         lines += ["", f"## {kind}"]
         for name in names:
             lines += ["", f'### {kind}.name = "{name}"', *_rows(registry.find(kind, name))]
-    sections: dict[str, type[Settings]] = {**SECTIONS, "Body files": PartPlan}
+    sections: dict[str, type[Settings]] = {
+        **SECTIONS,
+        "Body files": PartPlan,
+        "Voxel body files": VoxelPlan,
+        "Solid materials": Material,
+    }
     for heading, section in sections.items():
         lines += ["", f"## {heading}", *_rows(section)]
     return "\n".join(lines) + "\n"
@@ -77,6 +84,10 @@ def _comment(text: str) -> list[str]:
 
 
 def _literal(value: Any) -> str:
+    if isinstance(value, dict | Settings):
+        return "{ " + ", ".join(f"{k} = {_literal(v)}" for k, v in dict(value).items()) + " }"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_literal, value)) + "]"
     return f"{value:_}" if type(value) is int and value > 99_999 else json.dumps(value)
 
 

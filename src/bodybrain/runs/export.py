@@ -103,8 +103,12 @@ FORMATS = {
     ),
     "vxa": Format(
         vxa_file,
-        lambda parts: isinstance(parts.task, SolidTask) and isinstance(parts.controller, Phases),
-        "a solid voxel body under the controller 'phases'",
+        lambda parts: (
+            isinstance(parts.task, SolidTask)
+            and isinstance(parts.controller, Phases)
+            and not parts.controller.normalise
+        ),
+        "a solid voxel body under the controller 'phases', not normalised",
     ),
 }
 

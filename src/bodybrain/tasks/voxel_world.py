@@ -133,7 +133,8 @@ class VoxelWorld(World):
     def actuation(self, column: int) -> Floats:
         """For each of the robot's cells, its command if it is a muscle."""
         muscle = np.isin(self._bodies.flat[column], self._task.muscle_codes)
-        return (self._actions[:, column] * muscle * (self.steps[column] > 0))[self._voxel_of_cell]
+        commands: Floats = self._actions[:, column] * muscle * (self.steps[column] > 0)
+        return commands[self._voxel_of_cell]
 
     def _sense(self, which: Flags) -> None:
         position, cell_m = self.scene.position_m, self.scene.setting.cell_m

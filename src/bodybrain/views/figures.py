@@ -192,5 +192,5 @@ def _add(axes: Axes, polygons: projection.Polygons, shift_m: float = 0) -> None:
     outlines, fills, edges = polygons
     shifted = list(outlines + np.array([shift_m, 0]))
     # A solid body has thousands of faces, which would make megabytes of SVG.
-    style = {"linewidths": 0.9 if fills == edges else 0.3, "rasterized": len(outlines) > 150}
+    style: Any = {"linewidths": 0.9 if fills == edges else 0.3, "rasterized": len(outlines) > 150}
     axes.add_collection(PolyCollection(shifted, facecolors=fills, edgecolors=edges, **style))

@@ -88,4 +88,4 @@ class _Canvas:
     def _marks(self, middle_m: float, share: float = 1) -> Doubles:
         spacing = share * self._camera.mark_m
         reach = int(self._camera.width_m / spacing) + 1
-        return spacing * (np.arange(-reach, reach + 1) + np.round(middle_m / spacing))
+        return spacing * (np.arange(-reach, reach + 1.0) + round(middle_m / spacing))

@@ -10,7 +10,7 @@ import numpy as np
 from bodybrain.core.arrays import WIDTH, Floats
 from bodybrain.core.jit import inline
 from bodybrain.core.lanes import first_lane, lane_bits, load
-from bodybrain.engines.springs.layout import DEPTH, Constants, Records, Table, padded_rows
+from bodybrain.engines.springs.layout import DEPTH, Constants, Records, Scalar, Table, padded_rows
 from bodybrain.morphology.springs import SpringNet
 
 _PAIRS_PER_CELL = 8
@@ -49,7 +49,7 @@ def ball_tables(net: SpringNet) -> Balls:
 
 
 @inline
-def _centre(points: Records, lane: int, corners: Table) -> tuple[float, float, float]:
+def _centre(points: Records, lane: Scalar, corners: Table) -> tuple[Scalar, Scalar, Scalar]:
     x = y = z = np.float32(0)
     for corner in range(8):
         position = points[corners[corner]].position
@@ -67,7 +67,7 @@ def _apart(table: Floats, cell: int, chunk: int) -> Floats:
 
 @inline
 def seek_balls(
-    tables: Balls, points: Records, column: int, lane: int, constants: Constants, fresh: bool
+    tables: Balls, points: Records, column: int, lane: Scalar, constants: Constants, fresh: bool
 ) -> bool:
     """List the pairs that could touch within a skin's travel. False if they do not all fit."""
     corners, pairs, cells = tables.corners[column], tables.pairs[column], tables.counts[column]
@@ -106,7 +106,7 @@ def touch_balls(
 
 @inline
 def _touch(
-    tables: Balls, points: Records, column: int, lane: int, gauges: Floats, constants: Constants
+    tables: Balls, points: Records, column: int, lane: Scalar, gauges: Floats, constants: Constants
 ) -> None:
     corners, pairs = tables.corners[column], tables.pairs[column]
     for pair in range(1, 1 + pairs[0, 0]):

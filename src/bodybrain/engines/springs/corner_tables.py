@@ -1,6 +1,6 @@
 """What the search for contacts in the plane keeps about each episode."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from bodybrain.engines.springs.layout import NONE, Table, padded_rows
 from bodybrain.morphology.springs import SpringNet
 
 POINT, CELL, FROM, TO = range(4)
-"""The columns of a pair. The last two are the ends of an edge that lay between them when last seen."""
+"""The columns of a pair. The last two are the ends of the edge that last parted them."""
 EXPOSED = 4
 
 _ROUND = [0, 1, 3, 2]
@@ -76,7 +76,7 @@ def corner_tables(net: SpringNet) -> Corners:
     )
 
 
-def _arrange(used: Flags, pinned: Flags, along: Floats) -> tuple[Indices, int]:
+def _arrange(used: Any, pinned: Flags, along: Floats) -> tuple[Indices, int]:
     """What moves and then what is pinned, each in order along the world and padded with -1."""
     groups = []
     for group in (np.flatnonzero(used & ~pinned), np.flatnonzero(used & pinned)):

@@ -11,7 +11,7 @@ from bodybrain.core.arrays import WIDTH, Floats
 from bodybrain.core.jit import inline
 from bodybrain.core.lanes import first_lane, lane_bits, load
 from bodybrain.engines.springs.corner_tables import CELL, EXPOSED, FROM, POINT, TO, Corners
-from bodybrain.engines.springs.layout import DEPTH, NONE, SLIDING, Constants, Records, Table
+from bodybrain.engines.springs.layout import DEPTH, NONE, SLIDING, Constants, Records, Scalar, Table
 
 _PARALLEL = np.float32(0.01)
 """Edges whose cross product is under this share of a cell's area do not cross."""
@@ -20,14 +20,14 @@ _HALF = np.float32(0.5)
 
 
 @inline
-def _at(points: Records, point: int, lane: int) -> tuple[float, float]:
+def _at(points: Records, point: int, lane: Scalar) -> tuple[Scalar, Scalar]:
     return points[point].position[0, lane], points[point].position[1, lane]
 
 
 @inline
 def _clearances(
-    points: Records, lane: int, point: int, corners: Table
-) -> tuple[float, float, float, float]:
+    points: Records, lane: Scalar, point: int, corners: Table
+) -> tuple[Scalar, Scalar, Scalar, Scalar]:
     """How far outside each edge's line the point is, times that edge's length."""
     x, y = _at(points, point, lane)
     ax, ay = _at(points, corners[0], lane)
@@ -39,17 +39,19 @@ def _clearances(
 
 
 @inline
-def _clearest(clearances: tuple[float, float, float, float], sides: int) -> tuple[int, float]:
+def _clearest(
+    clearances: tuple[Scalar, Scalar, Scalar, Scalar], sides: Scalar
+) -> tuple[int, Scalar]:
     """Of the sides that have a bit in `sides`, the one with the most clearance, and how much."""
     chosen, most = 0, np.float32(-np.inf)
-    for side in range(4):
+    for side in (2, 1, 0, 3):  # corners start flush, and then the top wins, as in Evolution Gym
         better = (sides >> side & 1 == 1) & (clearances[side] > most)
         chosen, most = side if better else chosen, clearances[side] if better else most
     return chosen, most
 
 
 @inline
-def _outline(tables: Corners, points: Records, column: int, lane: int, fresh: bool) -> None:
+def _outline(tables: Corners, points: Records, column: int, lane: Scalar, fresh: bool) -> None:
     """Note where the surface points are, and the box around each cell."""
     surface, cells = tables.surface[column], tables.cells[column]
     spots, boxes, spans = tables.spots[column], tables.boxes[column], tables.spans[column]
@@ -83,7 +85,7 @@ def _make_room(pairs: Table, place: int, point: int, cell: int) -> int:
 
 @inline
 def seek_corners(
-    tables: Corners, points: Records, column: int, lane: int, constants: Constants, fresh: bool
+    tables: Corners, points: Records, column: int, lane: Scalar, constants: Constants, fresh: bool
 ) -> bool:
     """List the pairs that could touch within a skin's travel. False if they do not all fit."""
     _outline(tables, points, column, lane, fresh)
@@ -133,7 +135,7 @@ def seek_corners(
 
 @inline
 def _crosses(
-    px: float, py: float, qx: float, qy: float, ex: float, ey: float, least: float
+    px: Scalar, py: Scalar, qx: Scalar, qy: Scalar, ex: Scalar, ey: Scalar, least: Scalar
 ) -> bool:
     """Whether the segment from p to q crosses the one from the origin to e."""
     ux, uy = qx - px, qy - py
@@ -146,11 +148,11 @@ def _crosses(
 @inline
 def _push(
     points: Records,
-    lane: int,
+    lane: Scalar,
     point: int,
     a: int,
     b: int,
-    times: float,
+    times: Scalar,
     gauges: Floats,
     constants: Constants,
 ) -> None:
@@ -181,7 +183,7 @@ def _push(
 @inline
 def _resolve(
     points: Records,
-    lane: int,
+    lane: Scalar,
     pair: Table,
     corners: Table,
     owners: Table,

@@ -96,7 +96,7 @@ def _integrate(
 
     # A lane that decays into denormal numbers would slow all sixteen.
     velocity = only(active & ~(dot(velocity, velocity) < _TINY), velocity)
-    moved = velocity + only(active, shift) * rate
+    moved = velocity + only(active, shift * rate + (before - velocity) * constants.carry)
     point.lagged = velocity * (1 - LAG) + before * LAG
     point.velocity, point.moved = velocity, moved
     point.position += moved * step_s

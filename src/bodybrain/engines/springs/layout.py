@@ -1,6 +1,6 @@
 """What the kernels know of a batch. Each record holds sixteen bodies, one in each lane."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ Records = NDArray[np.void]
 Table = NDArray[np.uint32]
 """Numba tests every signed index for being negative."""
 NONE = 2**32 - 1
+Scalar: TypeAlias = Any
+"""A float32, or an index of either sign. Python's own numbers would widen the arithmetic."""
 
 
 def point_dtype(dimensions: int) -> np.dtype[np.void]:
@@ -74,6 +76,7 @@ class Constants(NamedTuple):
     contact_n_m: np.float32
     contact_n_s_m: np.float32
     preload_m: np.float32
+    carry: np.float32
 
 
 def padded_rows(count: int, *shape: int, fill: Any = np.nan) -> Floats:

@@ -35,6 +35,7 @@ class SpringSimulation(Simulation):
                     setting.contact_n_m,
                     setting.contact_n_s_m,
                     setting.contact_preload_m,
+                    setting.carry,
                 ]
             )
         )
@@ -83,7 +84,7 @@ class SpringSimulation(Simulation):
 
     def _repack(self, running: Flags) -> None:
         """Move the episodes that still run into the first blocks, so that the rest are skipped."""
-        model, count = self._model, np.count_nonzero(running)
+        model, count = self._model, int(np.count_nonzero(running))
         self._packed = count + -count % WIDTH
         alive = running[model.columns.ravel()]
         stragglers = self._packed + np.flatnonzero(alive[self._packed :])
@@ -96,7 +97,7 @@ class SpringSimulation(Simulation):
         self._survey(np.unique(block))
 
     def _survey(self, blocks: Indices) -> None:
-        """List each block's points and springs. Leaving out one that no lane has changes no result."""
+        """List each block's points and springs. To leave out what no lane has changes no bit."""
         model, net = self._model, self._scene.net
         springs, mass_kg = net.springs, net.points.mass_kg
         for block in blocks:

@@ -49,7 +49,7 @@ def step(
         for _ in range(substeps):
             stale = touching & lane_bits(load(gauges, TRAVEL, 0) > constants.skin_m)
             while stale:
-                lane = np.uint64(first_lane(stale))
+                lane = first_lane(stale)
                 stale &= stale - 1
                 fresh = gauges[TRAVEL, lane] == np.inf
                 if not _seek(contacts, points, columns[lane], lane, constants, fresh):

@@ -159,7 +159,7 @@ def _outline(at: Floats, present: Flags, count: int, out: Floats) -> None:
 
 @inline
 def _tangled(at: Floats, corners: Indices, surface: Indices, boxes: Floats) -> bool:
-    """Evolution Gym's test for instability: too many overlaps among voxels that are no neighbours."""
+    """Evolution Gym's test for instability: too many overlaps among distant voxels."""
     count = overlaps = 0
     while count < len(surface) and surface[count, 0] >= 0:
         a, b, c, d = corners[surface[count, 0]]

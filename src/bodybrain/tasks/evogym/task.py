@@ -21,7 +21,7 @@ from bodybrain.tasks.voxel import VoxelTask
 
 
 class EvoGymTask(VoxelTask):
-    """The 32 tasks of Evolution Gym, named as in "evogym/Carrier-v0". Plain "evogym" is Walker-v0."""
+    """Evolution Gym's 32 tasks, named as in "evogym/Carrier-v0". "evogym" alone is Walker-v0."""
 
     needs: ClassVar = frozenset({"voxel bodies", "flat voxel physics"})
     failure_fitness: ClassVar = UNSTABLE
