@@ -49,7 +49,8 @@ def measure(*words, **environment):
     """What one whole command costs, start-up included."""
     command, start = [sys.executable, "-m", "bodybrain", *map(str, words)], time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(command, env=os.environ | environment, **quiet)
+    alone = {"BODYBRAIN_EVOGYM_PYTHON": ""}  # or the audit would wait for that simulator
+    process = subprocess.Popen(command, env=os.environ | alone | environment, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(command)}")
@@ -57,10 +58,10 @@ def measure(*words, **environment):
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_mb)
 
 
-def run(*settings, workers=1, **environment):
-    """The cost, summary and folder of a run of the walker."""
+def run(*settings, preset="walker", workers=1, **environment):
+    """The cost, summary and folder of a run."""
     out, sets = next(FOLDERS), [word for setting in settings for word in ("--set", setting)]
-    cost = measure("run", "walker", "--out", out, "--workers", workers, *sets, **environment)
+    cost = measure("run", preset, "--out", out, "--workers", workers, *sets, **environment)
     return cost, json.loads((out / "summary.json").read_text()), out
 
 

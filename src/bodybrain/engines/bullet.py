@@ -1,8 +1,8 @@
 """PyBullet: the second engine for solid voxels.
 
-Bullet has no spring whose length can be driven. So each point is a rigid ball, which Bullet moves
-and holds against the floor with its own solver, and the springs and the water are forces from
-numpy in double precision. Nothing here is shared with our kernels.
+Bullet has no spring whose length can be driven. So each point of the surface is a rigid ball, which
+Bullet moves and holds against the floor with its own solver. The springs and the water are forces
+from numpy, in double precision. No code is shared with our kernels, and nothing touches itself.
 """
 
 import weakref
@@ -19,6 +19,8 @@ _STEP = 0.01
 _RADIUS = 0.25
 """Bullet's tolerances suit bodies of about this size. So a voxel is 1 long, and a step this."""
 _BALL, _FLOOR = 1, 2
+_STUCK = 1e-7
+"""Of a voxel. A ball that goes less far in a step is at rest."""
 
 
 class BulletEngine(Engine):
@@ -74,46 +76,69 @@ class _Robot:
         weakref.finalize(self, bullet.disconnect, client)
         here = {"physicsClientId": client}
         bullet.setTimeStep(_STEP, **here)
-        bullet.setGravity(0, 0, -scene.gravity_m_s2(engine) * self._to_bullet, **here)
+        self._gravity = np.array([0, 0, -scene.gravity_m_s2(engine)])
+        bullet.setGravity(*self._gravity * self._to_bullet, **here)
         plane = bullet.createCollisionShape(bullet.GEOM_PLANE, **here)
         ball = bullet.createCollisionShape(bullet.GEOM_SPHERE, radius=_RADIUS, **here)
         if scene.setting.floor:
             floor = bullet.createMultiBody(0, plane, -1, (0, 0, -_RADIUS), **here)
             bullet.changeDynamics(floor, -1, lateralFriction=1, **here)  # Bullet multiplies the two
             bullet.setCollisionFilterGroupMask(floor, -1, _FLOOR, _BALL, **here)
-        friction = points.dynamic_friction[column, self._points] * scene.friction(engine)[column]
-        masses = np.where(points.pinned[column, self._points], 0, 1).tolist()
+        # Only the surface can reach the floor. The points within need no collision solver.
+        self._outer = np.unique(self._faces)
+        outer, factor = self._points[self._outer], scene.friction(engine)[column]
+        self._free = ~points.pinned[column, self._points, None]
+        self._friction = (
+            factor * np.stack([points.static_friction, points.dynamic_friction])[:, column, outer]
+        )
+        self._sliding = np.zeros(len(outer), bool)
         self._balls = []
-        for place, mass, grip in zip(self._position, masses, friction.tolist(), strict=True):
-            at = (place / scene.setting.cell_m).tolist()
+        for point, grip in zip(self._outer, self._friction[0].tolist(), strict=True):
+            at, mass = (
+                (self._position[point] / scene.setting.cell_m).tolist(),
+                int(self._free[point, 0]),
+            )
             body = bullet.createMultiBody(mass, ball, -1, at, useMaximalCoordinates=True, **here)
             # It must slide, not roll. Given an inertia without a mass, PyBullet loses the mass.
-            inertia = {"mass": mass, "localInertiaDiagonal": [1e9 * mass] * 3}
-            bullet.changeDynamics(
-                body, -1, lateralFriction=grip, linearDamping=0, **inertia, **here
-            )
+            plain = {"mass": mass, "localInertiaDiagonal": [1e9 * mass] * 3, "linearDamping": 0}
+            bullet.changeDynamics(body, -1, lateralFriction=grip, **plain, **here)
             bullet.setCollisionFilterGroupMask(body, -1, _BALL, _FLOOR, **here)
             self._balls.append(body)
 
     def step(self, substeps: int) -> None:
-        bullet, scene, column, client = self._bullet, self._scene, self._column, self._id
+        scene, column = self._scene, self._column
         springs, drives = scene.net.springs, scene.net.drives
         strokes = drives.stroke_m[column] * scene.commands[column, drives.motors]
         rest = springs.length_m[column] + np.bincount(drives.springs, strokes, len(springs.ends))
-        push, where = bullet.applyExternalForce, bullet.getBasePositionAndOrientation
-        places = (self._position / scene.setting.cell_m).tolist()
         for _ in range(substeps):
-            # Every ball has a mass of 1, so its force is its acceleration.
-            forces = (self._to_bullet * self._acceleration(rest[self._springs])).tolist()
-            for ball, force, place in zip(self._balls, forces, places, strict=True):
-                push(ball, -1, force, place, bullet.WORLD_FRAME, client)
-            bullet.stepSimulation(client)
-            places = [where(ball, client)[0] for ball in self._balls]
-            position = np.array(places) * scene.setting.cell_m
+            acceleration = self._acceleration(rest[self._springs]) * self._free
+            velocity = self._velocity + self._step_s * (acceleration + self._gravity * self._free)
+            position = self._position + self._step_s * velocity
+            position[self._outer] = self._move_balls(acceleration[self._outer])
             self._velocity, self._position = (position - self._position) / self._step_s, position
         scene.position_m[column, self._points] = self._position
         scene.velocity_m_s[column, self._points] = self._velocity
         scene.penetration_m[column] = max(0, -self._position[:, 2].min()) * scene.setting.floor
+
+    def _move_balls(self, acceleration: Doubles) -> Doubles:
+        bullet, client, cell_m = self._bullet, self._id, self._scene.setting.cell_m
+        # Bullet has one coefficient of friction, so give each ball the one that it needs now.
+        travel = np.linalg.norm(self._velocity[self._outer, :2], axis=1) * self._step_s
+        sliding = travel > _STUCK * cell_m
+        for ball in np.flatnonzero(sliding != self._sliding).tolist():
+            grip = float(self._friction[int(sliding[ball]), ball])
+            bullet.changeDynamics(
+                self._balls[ball], -1, lateralFriction=grip, physicsClientId=client
+            )
+        self._sliding = sliding
+        # Every ball has a mass of 1, so its force is its acceleration.
+        forces = (self._to_bullet * acceleration).tolist()
+        places = (self._position[self._outer] / cell_m).tolist()
+        for ball, force, place in zip(self._balls, forces, places, strict=True):
+            bullet.applyExternalForce(ball, -1, force, place, bullet.WORLD_FRAME, client)
+        bullet.stepSimulation(client)
+        where = bullet.getBasePositionAndOrientation
+        return cell_m * np.array([where(ball, client)[0] for ball in self._balls], float)
 
     def _acceleration(self, rest: Doubles) -> Doubles:
         net, column, (a, b) = self._scene.net, self._column, self._ends

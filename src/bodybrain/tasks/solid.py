@@ -45,7 +45,7 @@ class SolidTask(VoxelTask):
     training_action_noise: float = Field(0.0, ge=0, le=10)
     """Deviation of the noise on each motor command during the search."""
 
-    training_variation: float = Field(0.0, ge=0, le=0.1)
+    training_variation: float = Field(0.1, ge=0, le=0.1)
     """During the search, each episode draws friction and mass to within this share."""
 
     steps: Count = Field(250, ge=1, le=100_000)

@@ -14,7 +14,7 @@ from bodybrain.engines.springs.corner_tables import corner_tables
 from bodybrain.engines.springs.step import step
 from bodybrain.morphology.springs import FACE_CORNERS, SpringNet, SpringScene
 
-SKIN = {2: 0.12, 3: 0.2}
+SKIN = {2: 0.12, 3: 0.3}
 """Of a cell. A thicker skin means fewer searches for contacts, and more pairs to watch."""
 
 

@@ -14,6 +14,8 @@ from bodybrain.morphology.evogym_materials import VOXEL_M
 
 SIGHT, SIGHT_M = 5, 0.5
 """How many columns a robot sees to each side, and how far up or down."""
+TANGLE_PERIOD = 4
+"""Steps between two tests for a tangle. At every step it would take a tenth of the time."""
 
 _NAMES = [
     *("x", "y", "vx", "vy", "angle", "lean"),  # of the robot: an angle is from 0, a lean from -pi
@@ -56,7 +58,8 @@ SIGNED = {"angle": "lean", "spin": "object_lean"}
 class Wanted(NamedTuple):
     """The features that take time, and that only some tasks use."""
 
-    angles: bool
+    angle: bool
+    spin: bool
     terrain: bool
     outline: bool
 
@@ -183,6 +186,7 @@ def survey(
     layout: Layout,
     wanted: Wanted,
     which: Flags,
+    steps: Indices,
     boxes: Floats,
     table: Floats,
 ) -> None:
@@ -198,14 +202,15 @@ def survey(
             out[DX], out[DY] = out[P] - out[X], out[Q] - out[Y]
         if not math.isfinite(out[X] + out[Y]):
             continue
-        if wanted.angles:
+        if wanted.angle:
             _orient(at, layout.bearings[column], 0, layout.robot, out, X)
             out[TILT] = abs(out[LEAN])
             out[TURN] += (out[LEAN] - lean + math.pi) % (2 * math.pi) - math.pi
-            if layout.last:
-                _orient(at, layout.bearings[column], layout.first, layout.last, out, P)
+        if wanted.spin:
+            _orient(at, layout.bearings[column], layout.first, layout.last, out, P)
         if wanted.terrain:
             _look(at, layout, out)
         if wanted.outline:
             _outline(at, present, layout.robot, out)
-        out[TANGLED] = _tangled(at, layout.corners[column], layout.surface[column], boxes)
+        if steps[column] % TANGLE_PERIOD == 0:
+            out[TANGLED] = _tangled(at, layout.corners[column], layout.surface[column], boxes)

@@ -74,7 +74,8 @@ class EvoGymWorld(VoxelWorld):
 
         used = {*names, *course.features}
         self._wanted = features.Wanted(
-            angles=bool(used & {"angle", "spin", "tilt", "turn"}),
+            angle=bool(used & {"angle", "tilt", "turn"}),
+            spin="spin" in used,
             terrain=bool(used & {"below+0", "above+0"}),
             outline=bool(used & {"area", "width", "height"}),
         )
@@ -184,6 +185,6 @@ class EvoGymWorld(VoxelWorld):
 
     def _survey(self, which: Flags) -> None:
         state, table = (self.scene.position_m, self.scene.velocity_m_s), self.features.T
-        features.survey(*state, self._layout, self._wanted, which, self._boxes, table)
+        features.survey(*state, self._layout, self._wanted, which, self.steps, self._boxes, table)
         if self._goals:
             self._goals.show(self.features, which)
