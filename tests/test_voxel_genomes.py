@@ -65,6 +65,15 @@ def test_every_descendant_is_a_valid_body(rng, shape, name):
     assert genes.shape == (3, np.prod(shape))
 
 
+@given(SEEDS, st.floats(0.05, 0.5))
+def test_a_body_keeps_within_its_fill(rng, least):
+    genetics = find("encoding", "cppn")(shape=(8, 8), least_fill=least, most_fill=0.5).genetics(
+        Phases(), EvoGymTask().ports
+    )
+    fill = (genetics.develop(genetics.random(8, rng))[0].flat > 0).mean(axis=1)
+    assert ((least - 1e-9 <= fill) & (fill <= 0.5)).all()
+
+
 def test_a_search_starts_from_the_body_that_it_is_given():
     genetics = Grid(body={"grid": ["133", "42."]}).genetics(Shared(), EvoGymTask().ports)
     bodies = genetics.develop(genetics.random(2, np.random.default_rng(0)))[0]

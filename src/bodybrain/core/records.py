@@ -169,7 +169,8 @@ class Results:
     failures: NDArray[np.int8]
     """Values of `Failure`."""
     moments: Doubles
-    """(trials, roles, 3, sensors): the count, sum and sum of squares of sampled observations."""
+    """(trials, roles, 3, sensors): the count, sum and sum of squares of sampled observations.
+    For a brain that is not normalised, one column of zeros stands for all the sensors."""
 
     @property
     def fitness(self) -> Doubles:

@@ -15,7 +15,13 @@ from bodybrain.core.protocols import Engine
 from bodybrain.core.records import TEST, Picture
 from bodybrain.engines.native import NativeEngine
 from bodybrain.genomes.grid import Grid, VoxelGenes
-from bodybrain.morphology.evogym_materials import LEAST_ACTION, MOST_ACTION, point_order
+from bodybrain.morphology.evogym_materials import (
+    ACTION_REACH,
+    LEAST_ACTION,
+    MIDDLE_ACTION,
+    MOST_ACTION,
+    point_order,
+)
 from bodybrain.morphology.voxel_plan import VoxelPlan
 from bodybrain.runs.sources import nest
 from bodybrain.tasks.evogym.features import ROWS, SENSES
@@ -23,7 +29,6 @@ from bodybrain.tasks.evogym.interface import muscles
 from bodybrain.tasks.evogym.task import EvoGymTask
 from bodybrain.tasks.evogym.world import UNSTABLE, EvoGymWorld
 
-_MIDDLE, _REACH = (MOST_ACTION + LEAST_ACTION) / 2, (MOST_ACTION - LEAST_ACTION) / 2
 _FIRST = np.arange(WIDTH) == 0
 
 
@@ -83,7 +88,7 @@ class EvoGymEnv(gymnasium.Env[Doubles, Doubles]):
         world, goals = self._world, np.asarray(action, float).ravel()
         if len(goals) != len(self._muscles):
             raise UserError(f"An action has {len(self._muscles)} values, not {len(goals)}.")
-        self._actions[self._muscles, 0] = (goals - _MIDDLE) / _REACH
+        self._actions[self._muscles, 0] = (goals - MIDDLE_ACTION) / ACTION_REACH
         # As in Evolution Gym, an episode that has ended can be stepped further.
         world.running[0], world.terminated[0] = not world.failures[0], False
         reward = float(world.step(self._actions)[0])

@@ -43,12 +43,12 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
     brains.reset(world.running)
 
     fitness = np.zeros(len(genes))
-    moments = np.zeros((3, len(experiment.ports.sensors), len(genes)))
-    if world.observe().shape != moments.shape[1:]:  # kernels would read past the end
+    shape, sampled = (len(experiment.ports.sensors), len(genes)), experiment.controller.normalise
+    if world.observe().shape != shape:  # kernels would read past the end
         raise UserError(
-            f"The task observes {world.observe().shape}, but its ports and batch make "
-            f"{moments.shape[1:]}."
+            f"The task observes {world.observe().shape}, but its ports and batch make {shape}."
         )
+    moments = np.zeros((3, shape[0] if sampled else 1, len(genes)))
     step, rewards = 0, np.zeros(len(genes), np.float32)
     while True:
         if watch:
@@ -56,7 +56,7 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
         if not np.count_nonzero(world.running):
             break
         observations = world.observe()
-        if step % SAMPLE_PERIOD == 0:
+        if sampled and step % SAMPLE_PERIOD == 0:
             sample = np.where(world.running & np.isfinite(observations), observations, 0)
             moments[0] += world.running
             moments[1] += sample

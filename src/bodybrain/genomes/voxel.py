@@ -31,11 +31,16 @@ class VoxelEncoding(Encoding):
     least_fill: float = Field(0.0, ge=0, le=1)
     """A body that fills less of the grid than this is grown until it does."""
 
+    most_fill: float = Field(1.0, gt=0, le=1)
+    """A body that would fill more than this keeps only the voxels of highest presence."""
+
     @model_validator(mode="after")
     def _check_body(self) -> Self:
         check_grid(self.grid)
         if not set(self.materials) & set(MUSCLES) or len(set(self.materials)) < len(self.materials):
             raise ValueError("materials must hold a muscle, 3 or 4, and no code twice.")
+        if self.least_fill > self.most_fill:
+            raise ValueError("least_fill is above most_fill. Lower it.")
         return self
 
     @property
@@ -48,9 +53,11 @@ class VoxelEncoding(Encoding):
 
     def paint(self, traits: Floats) -> Voxels:
         """Bodies from (batch, 1 + materials, voxels): the presence, and then the affinities."""
-        traits = traits.reshape(len(traits), -1, *self.grid)
-        least = max(1, math.ceil(self.least_fill * math.prod(self.grid) - 1e-9))
-        return painted(traits[:, 0], traits[:, 1:], self.materials, least)
+        presence, voxels = traits[:, 0], traits.shape[2]
+        if (most := int(self.most_fill * voxels + 1e-9)) < voxels:
+            presence = presence - np.sort(presence, axis=1)[:, -1 - most, None].clip(0)
+        least = max(1, math.ceil(self.least_fill * voxels - 1e-9))
+        return painted(presence.reshape(-1, *self.grid), traits[:, 1:], self.materials, least)
 
 
 class VoxelGenetics(Developed):

@@ -119,7 +119,7 @@ def _objects(path: Path) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
         groups: tuple[list[dict[str, Any]], list[dict[str, Any]]] = [], []
         owners: dict[int, str] = {}
         area = 0
-        for name, part in world.objects.items():
+        for name, part in sorted(world.objects.items()):
             with naming(f"object '{name}'"):
                 _check(world, name, part, owners)
                 rows, columns = np.divmod(part.indices, world.grid_width)

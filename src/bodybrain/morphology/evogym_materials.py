@@ -21,6 +21,7 @@ STEP_S = 1e-4
 CONTROL_STEP_S = 30 * STEP_S
 LEAST_ACTION, MOST_ACTION = 0.6, 1.6
 """An action is a muscle's goal, as a multiple of its length."""
+MIDDLE_ACTION, ACTION_REACH = (MOST_ACTION + LEAST_ACTION) / 2, (MOST_ACTION - LEAST_ACTION) / 2
 
 SETTING = Setting(
     cell_m=VOXEL_M,

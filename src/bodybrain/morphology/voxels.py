@@ -112,7 +112,7 @@ def grown(presence: Floats, least: int = 1) -> Flags:
 def painted(
     presence: Floats, affinity: Floats, materials: tuple[int, ...], least: int = 1
 ) -> Voxels:
-    """Valid bodies from (batch, *grid) and (batch, materials, *grid). The highest affinity wins.
+    """Valid bodies from (batch, *grid) and (batch, materials, voxels). The highest affinity wins.
 
     In a body that would have no muscle, the voxel that came nearest becomes one.
     """

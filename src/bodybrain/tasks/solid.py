@@ -18,7 +18,7 @@ from bodybrain.morphology.springs import FACE_CORNERS, Setting, SpringScene
 from bodybrain.morphology.voxel_plan import MAX_BODY_VOXELS
 from bodybrain.morphology.voxels import Voxels
 from bodybrain.tasks.voxel import VoxelTask
-from bodybrain.tasks.voxel_world import VoxelWorld
+from bodybrain.tasks.voxel_world import Drive, VoxelWorld
 
 MAX_PHYSICS_STEPS = 10_000_000
 """In an episode."""
@@ -135,7 +135,9 @@ class _SolidWorld(VoxelWorld):
         scene = SpringScene.at_rest(
             net, task.setting(), bodies.flat.shape[1], task.control_step_s, conditions.time_step
         )
-        super().__init__(task, bodies, scene, engine, conditions, common=0)
+        super().__init__(
+            task, bodies, scene, engine, conditions, 0, Drive(idle_steps=task.settling_steps)
+        )
         self._origin_m = np.zeros_like(self.centre_m[:2])
         self._distance_m = np.zeros(len(bodies), np.float32)
 
@@ -148,10 +150,6 @@ class _SolidWorld(VoxelWorld):
     def clock(self) -> Floats:
         task = self._task
         return self._clock[:, (self.steps - task.settling_steps) % task.cycle_steps]
-
-    def drive(self, actions: Floats) -> Floats:
-        actions *= self.steps >= self._task.settling_steps
-        return actions
 
     def score(self) -> tuple[Floats, Flags]:
         task, before = self._task, self._distance_m

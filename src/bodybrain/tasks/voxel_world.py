@@ -1,8 +1,10 @@
 """Episodes of voxel robots: what flat and solid ones have in common."""
 
 from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bodybrain.core.arrays import Flags, Floats, Indices, Seeds
 from bodybrain.core.jit import kernel
@@ -18,6 +20,15 @@ DEEPEST = 0.45
 """Of a voxel. A contact deeper than this is about to go through."""
 
 
+class Drive(NamedTuple):
+    """An action from -1 to 1 becomes the scene's command `gain * action + offset`."""
+
+    gain: float = 1.0
+    offset: float = 0.0
+    idle_steps: int = 0
+    """At the start, in which every action is zero."""
+
+
 class VoxelWorld(World):
     """The robot is the first object of the scene. `common` is how many sensors the task adds."""
 
@@ -29,7 +40,9 @@ class VoxelWorld(World):
         engine: Engine,
         conditions: Conditions,
         common: int,
+        drive: Drive,
     ) -> None:
+        self._drive = np.array([*drive, conditions.torque], np.float32)
         self._task, self._bodies, self._engine, self._conditions = task, bodies, engine, conditions
         self.scene, self._simulation, batch = scene, engine.simulate(scene), len(bodies)
         self.running, self.failures = np.zeros(batch, bool), np.zeros(batch, np.int8)
@@ -68,10 +81,6 @@ class VoxelWorld(World):
     def score(self) -> tuple[Floats, Flags]:
         """The reward for the step just taken, and which episodes it ends."""
 
-    def drive(self, actions: Floats) -> Floats:
-        """The scene's commands, for actions from -1 to 1."""
-        return actions
-
     def clock(self) -> Floats:
         return self._clock[:, self.steps % self._task.cycle_steps]
 
@@ -99,18 +108,15 @@ class VoxelWorld(World):
         noisy[:] = actions
         if self._conditions.training:
             self._noise.add_normal(noisy, self._task.training_action_noise, running)
-        np.minimum(np.maximum(noisy, -1, out=noisy), 1, out=noisy)
-        np.multiply(self.drive(noisy).T, self._conditions.torque, out=scene.commands)
+        _command(noisy, self._drive, running, self.steps, scene.commands)
         self._simulation.step(running)
-        self.steps += running
         self._sense(running)
         rewards, ended = self.score()
-        finite = np.isfinite(self.centre_m[0])
-        paid = running & finite & (scene.penetration_m < DEEPEST * scene.setting.cell_m)
-        if np.count_nonzero(broken := running ^ paid):
-            self.failures[broken] = np.where(finite[broken], Failure.TUNNELLED, Failure.NOT_FINITE)
-        np.greater(paid, ended, out=running)
-        return np.where(paid, rewards, np.float32(0))
+        deepest_m = DEEPEST * scene.setting.cell_m
+        _judge(
+            self.centre_m, scene.penetration_m, deepest_m, ended, rewards, running, self.failures
+        )
+        return rewards
 
     def measures(self) -> dict[str, Floats]:
         return self._bodies.counts(self._task.muscle_codes)
@@ -139,6 +145,41 @@ class VoxelWorld(World):
     def _sense(self, which: Flags) -> None:
         position, cell_m = self.scene.position_m, self.scene.setting.cell_m
         _sense(position, self._mass, self.corners, cell_m, which, self.centre_m, self._local)
+
+
+@kernel
+def _command(actions: Floats, drive: Floats, running: Flags, steps: Indices, out: Floats) -> None:
+    """Clip the actions, make commands of them, and count the step. A NaN stays NaN."""
+    gain, offset, idle_steps, torque = drive
+    for column in range(len(running)):
+        if running[column]:
+            limit = np.float32(steps[column] >= idle_steps)
+            steps[column] += 1
+            for motor in range(len(actions)):
+                action = actions[motor, column]
+                action = -limit if action < -limit else limit if action > limit else action
+                actions[motor, column] = action
+                out[column, motor] = (gain * action + offset) * torque
+
+
+@kernel
+def _judge(
+    centre: Floats,
+    penetration: Floats,
+    deepest: float,
+    ended: Flags,
+    rewards: Floats,
+    running: Flags,
+    failures: NDArray[np.int8],
+) -> None:
+    for column in range(len(running)):
+        if running[column] and not np.isfinite(centre[0, column]):
+            failures[column] = Failure.NOT_FINITE.value
+        elif running[column] and not penetration[column] < deepest:
+            failures[column] = Failure.TUNNELLED.value
+        if failures[column] or not running[column]:
+            rewards[column] = 0
+        running[column] &= not (ended[column] or failures[column])
 
 
 @kernel

@@ -38,7 +38,7 @@ def step(
         if not lane_bits(active):
             continue
         for lane in range(WIDTH):
-            for motor in range(motors):
+            for motor in range(motors if running[columns[lane]] else 0):
                 scratch[motor, lane] = commands[columns[lane], motor]
         actuate(
             model.springs[block], model.limits[block], model.drives, model.strokes[block], scratch

@@ -44,6 +44,7 @@ class Term:
 
     def pay(self, before: Floats, now: Floats) -> Floats:
         row = ROWS[self.change or self.motion or self.approach]
+        pay: Floats
         if not self.approach:
             pay = np.abs(now[row] - before[row]) if self.motion else now[row] - before[row]
         elif isinstance(self.to, str):
@@ -54,7 +55,9 @@ class Term:
             pay = np.abs(before[row] - self.to) - np.abs(now[row] - self.to)
         for text in self.when:
             pay *= condition(text)(now)
-        return np.asarray(pay if self.gain == 1 else self.gain * pay)
+        if self.gain != 1:
+            pay *= self.gain
+        return pay
 
 
 @dataclass(frozen=True)

@@ -58,13 +58,16 @@ class EvoGymTask(VoxelTask):
 
     @property
     def varies(self) -> bool:
-        return bool(self.course.scatter) or "goal" in self.course.senses
+        return bool(self.stage.scatter) or "goal" in self.course.senses
 
     @cached_property
     def stage(self) -> Stage:
         course, world = self.course, self.terrain or self.course.world
         start = self.start or world.start or course.start
-        return Stage(world.objects, start, self._watched(world), self.steps or course.steps)
+        scatter = () if self.terrain else course.scatter
+        return Stage(
+            world.objects, start, self._watched(world), self.steps or course.steps, scatter
+        )
 
     def ports(self, bodies: Voxels) -> Ports:
         common = [

@@ -19,7 +19,7 @@ from bodybrain.tasks.evogym.courses import Course, condition
 from bodybrain.tasks.evogym.features import ROWS, SENSES, SIGNED
 from bodybrain.tasks.evogym.goals import Goals
 from bodybrain.tasks.voxel import VoxelTask
-from bodybrain.tasks.voxel_world import VoxelWorld
+from bodybrain.tasks.voxel_world import Drive, VoxelWorld
 
 UNSTABLE = -3.0
 """The reward for a robot that folds into itself, which ends its episode."""
@@ -34,6 +34,7 @@ class Stage:
     watched: int | None
     """Which object the rewards and sensors are about."""
     steps: int
+    scatter: tuple[tuple[int, int], ...]
 
     @cached_property
     def voxels(self) -> list[Voxels]:
@@ -67,7 +68,8 @@ class EvoGymWorld(VoxelWorld):
         )
         senses = [SENSES[group] for group in course.senses if group != "P"]
         names = [name for sense in senses for name in sense.features]
-        super().__init__(task, bodies, scene, engine, conditions, len(names))
+        drive = Drive(evogym.ACTION_REACH, evogym.MIDDLE_ACTION - 1)
+        super().__init__(task, bodies, scene, engine, conditions, len(names), drive)
         self._sensed = np.array([ROWS[SIGNED.get(name, name)] for name in names], np.intp)
         gains = [sense.gain for sense in senses for _ in sense.features]
         self._gains = np.array(gains, np.float32).reshape(-1, 1)
@@ -113,8 +115,8 @@ class EvoGymWorld(VoxelWorld):
         )
 
     def arrange(self, seeds: Seeds, which: Flags) -> None:
-        if self._course.scatter and len(self._bounds) > 3:
-            least, most = np.transpose(self._course.scatter)
+        if self._stage.scatter:
+            least, most = np.transpose(self._stage.scatter)
             share = (Noise(seeds, "scatter").uniform(2).T[which] + 1) / 2
             shift = evogym.VOXEL_M * np.floor(least + share * (most - least + 1))
             self.scene.position_m[which, self._bounds[2] :] += shift[:, None]
@@ -125,10 +127,6 @@ class EvoGymWorld(VoxelWorld):
         self.features[:, which] = self.finished[which] = self.terminated[which] = 0
         self._survey(which)
         self._first[:, which] = self.features[:, which]
-
-    def drive(self, actions: Floats) -> Floats:
-        half = (evogym.MOST_ACTION - evogym.LEAST_ACTION) / 2
-        return half * actions + (evogym.LEAST_ACTION + half - 1)
 
     def score(self) -> tuple[Floats, Flags]:
         before, now, running = self._before, self.features, self.running
