@@ -112,7 +112,7 @@ class Opaque(Direct):
 
 def test_parts_that_do_not_fit_are_refused_with_those_that_would():
     with pytest.raises(
-        UserError, match=r'needs real vectors.*search\.name = "sss", search\.name = "ga"\.'
+        UserError, match=r'needs real vectors.*search\.name = "sss", search\.name = "ga", search'
     ):
         load_config("walker", {"encoding.name": "test_config:Opaque"})
 

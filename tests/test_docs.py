@@ -61,6 +61,13 @@ def test_the_python_example(tmp_path):
     assert (tmp_path / "walker.gif").exists()
 
 
+def test_the_gymnasium_example():
+    (script,) = (text for language, text in blocks("evogym.md") if language == "python")
+    names = {}
+    exec(script, names)
+    assert names["observation"] in names["env"].observation_space
+
+
 def test_the_settings_reference_matches_the_code():
     fix = "regenerate it: python -m bodybrain.runs.describe > docs/settings.md"
     assert (DOCS / "settings.md").read_text(encoding="utf-8") == reference_page(), fix

@@ -66,7 +66,7 @@ def test_two_damaged_checkpoints_are_left_as_they_are(copy):
 
 def test_an_edited_configuration_is_not_mixed_with_old_results(copy):
     config = copy / "config.toml"
-    config.write_text(config.read_text().replace("friction = 0.707", "friction = 0.3"))
+    config.write_text(config.read_text().replace("gravity_m_s2 = 10.0", "gravity_m_s2 = 3.0"))
     for use in (bodybrain.resume, bodybrain.evaluate):
         with pytest.raises(UserError, match="other settings"):
             use(copy)

@@ -5,12 +5,14 @@ import json
 import re
 import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
+from scipy.spatial.transform import Rotation
 
 import bodybrain
 from bodybrain import UserError
@@ -62,7 +64,12 @@ def test_a_flat_gait_holds_in_evolution_gym(flat):
 
 
 @pytest.mark.parametrize(
-    ("python", "message"), [("", "Set BODYBRAIN_EVOGYM_PYTHON"), ("/no/python", "Cannot start")]
+    ("python", "message"),
+    [
+        ("", "Set BODYBRAIN_EVOGYM_PYTHON"),
+        ("/no/python", "Cannot start"),
+        (sys.executable, "No module named 'evogym'"),
+    ],
 )
 def test_without_evolution_gym_the_audit_says_how_to_get_it(flat, monkeypatch, python, message):
     monkeypatch.setenv("BODYBRAIN_EVOGYM_PYTHON", python)
@@ -110,12 +117,25 @@ def test_an_exported_robot_drives_the_gymnasium_environment(tmp_path, task):
         assert total == pytest.approx(run.summary["test_fitness"], abs=0.01, rel=0.1)
 
 
-def test_an_exported_vxa_file_scores_as_the_run_did(solid, xenobot, tmp_path):
+def test_an_exported_vxa_file_travels_as_the_run_did(solid, xenobot, tmp_path):
     for run in (solid, xenobot):
         path = bodybrain.export(run, "vxa", tmp_path / "robot.vxa", force=True)
-        assert bodybrain.evaluate(path)["fitness"] == pytest.approx(
-            run.summary["test_fitness"], 0.02
-        )
+        there, here = (s["measures"]["distance_m"] for s in (bodybrain.evaluate(path), run.summary))
+        assert there == pytest.approx(here, rel=0.02)
+
+
+def test_tilting_costs_a_walker_a_share_of_its_fitness(solid):
+    pictures = solid.champion.record(np.uint64(0)).pictures
+    built = pictures[0].outlines.reshape(-1, 3)
+    cosines = []
+    for picture in pictures[1:]:
+        now = picture.outlines.reshape(-1, 3)
+        turn = Rotation.align_vectors(now - now.mean(axis=0), built - built.mean(axis=0))[0]
+        cosines.append(max(0, turn.apply([0, 0, 1])[2]))
+    plain = bodybrain.evaluate(solid, settings={"task.upright": False})["fitness"]
+    assert solid.summary["test_fitness"] < plain
+    share = np.mean(np.square(cosines))
+    assert solid.summary["test_fitness"] == pytest.approx(plain * share, rel=0.05)
 
 
 def test_a_format_that_does_not_fit_is_refused(flat, tmp_path):
@@ -172,6 +192,7 @@ def test_init_writes_each_preset_whole(tmp_path, preset):
         ("voxel-walker", {"encoding.materials": [1, 2]}, "must hold a muscle"),
         ("voxel-hyperneat", {"task.costs": ["joins"]}, 'search.name = "nsga2"'),
         ("voxel-hyperneat", {"controller.name": "shared"}, "a substrate"),
+        ("voxel-hyperneat", {"encoding.shape": [30, 30]}, "HyperNEAT's limit"),
         ("voxel3d-walker", {"encoding.shape": [99, 99, 99]}, "over the limit"),
         ("voxel3d-walker", {"controller.name": "shared"}, "voxel_sensors"),
         ("voxel3d-walker", {"search.name": "cma-es"}, "real vectors"),

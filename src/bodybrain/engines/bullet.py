@@ -138,7 +138,7 @@ class _Robot:
             bullet.applyExternalForce(ball, -1, force, place, bullet.WORLD_FRAME, client)
         bullet.stepSimulation(client)
         where = bullet.getBasePositionAndOrientation
-        return cell_m * np.array([where(ball, client)[0] for ball in self._balls], float)
+        return np.asarray(cell_m * np.array([where(ball, client)[0] for ball in self._balls]))
 
     def _acceleration(self, rest: Doubles) -> Doubles:
         net, column, (a, b) = self._scene.net, self._column, self._ends

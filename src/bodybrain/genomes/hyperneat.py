@@ -9,11 +9,14 @@ from pydantic import Field
 from bodybrain.controllers.topology import evaluate_patterns
 from bodybrain.controllers.topology_variation import PATTERNS, Growth, Topologies
 from bodybrain.core.arrays import Floats
+from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Controller, Genetics
 from bodybrain.core.records import Genomes, Ports, Substrate
 from bodybrain.genomes.cppn import voxel_centres
 from bodybrain.genomes.voxel import VoxelEncoding, VoxelGenetics
 from bodybrain.morphology.voxels import Voxels
+
+MAX_WEIGHTS = 500_000
 
 
 class HyperNEAT(Growth, VoxelEncoding):
@@ -30,7 +33,14 @@ class HyperNEAT(Growth, VoxelEncoding):
     """The largest weight from a sensor that is the only one of its kind."""
 
     def genetics(self, controller: Controller, ports_of: Callable[[Any], Ports]) -> Genetics:
-        return _HyperGenetics(self, controller.substrate(ports_of(self.solid())))
+        ports = ports_of(self.solid())
+        weights = controller.initial_genes(ports, 1, np.random.default_rng(0)).size
+        if weights > MAX_WEIGHTS:
+            raise UserError(
+                f"A brain of {weights:,} weights is over HyperNEAT's limit of {MAX_WEIGHTS:,}. "
+                "Shrink the controller or the grid, or set task.voxel_sensors = false."
+            )
+        return _HyperGenetics(self, controller.substrate(ports))
 
 
 class _HyperGenetics(VoxelGenetics):

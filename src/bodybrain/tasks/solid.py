@@ -9,6 +9,7 @@ from pydantic import Field
 
 from bodybrain.core.arrays import Flags, Floats, Indices, Seeds
 from bodybrain.core.errors import UserError
+from bodybrain.core.jit import kernel
 from bodybrain.core.protocols import Engine, World
 from bodybrain.core.records import Conditions, Picture, Ports
 from bodybrain.core.settings import Count
@@ -53,6 +54,10 @@ class SolidTask(VoxelTask):
 
     settling_steps: Count = Field(0, ge=0, le=100_000)
     """Control steps at the start in which the motors are off, and travel does not count."""
+
+    upright: bool = False
+    """Multiply the fitness by how upright the body has stayed, from 1 for always to 0 for on its
+    side. Small bodies leap so high that tumbling otherwise beats any gait."""
 
     voxel_m: float = Field(1e-3, ge=1e-6, le=100)
     """The side of a voxel."""
@@ -139,25 +144,30 @@ class _SolidWorld(VoxelWorld):
             task, bodies, scene, engine, conditions, 0, Drive(idle_steps=task.settling_steps)
         )
         self._origin_m = np.zeros_like(self.centre_m[:2])
-        self._distance_m = np.zeros(len(bodies), np.float32)
+        self._distance_m, self._upright, self._fitness = np.zeros((3, len(bodies)), np.float32)
+        self._edges = np.ascontiguousarray(self.corners[..., [0, 4]])
 
     def arrange(self, seeds: Seeds, which: Flags) -> None:
         """Every episode starts as it was built."""
 
     def begin(self, which: Flags) -> None:
-        self._origin_m[:, which], self._distance_m[which] = self.centre_m[:2, which], 0
+        self._origin_m[:, which] = self.centre_m[:2, which]
+        self._distance_m[which] = self._upright[which] = self._fitness[which] = 0
 
     def clock(self) -> Floats:
         task = self._task
         return self._clock[:, (self.steps - task.settling_steps) % task.cycle_steps]
 
     def score(self) -> tuple[Floats, Flags]:
-        task, before = self._task, self._distance_m
+        task, before = self._task, self._fitness
         np.copyto(self._origin_m, self.centre_m[:2], where=self.steps <= task.settling_steps)
         x, y = self.centre_m[:2] - self._origin_m
         self._distance_m = np.sqrt(x * x + y * y)
-        ended = self.steps >= task.settling_steps + task.steps
-        return (self._distance_m - before) / task.voxel_m, ended
+        self._fitness = self._distance_m / task.voxel_m
+        if task.upright:
+            _add_uprightness(self.scene.position_m, self._edges, self.running, self._upright)
+            self._fitness *= self._upright / np.maximum(self.steps, 1)
+        return self._fitness - before, self.steps >= task.settling_steps + task.steps
 
     def measures(self) -> dict[str, Floats]:
         counts, task = super().measures(), self._task
@@ -182,3 +192,18 @@ class _SolidWorld(VoxelWorld):
     @cached_property
     def _kinds(self) -> Indices:
         return np.array(kinds(self._task.materials))
+
+
+@kernel
+def _add_uprightness(position: Floats, edges: Indices, running: Flags, total: Floats) -> None:
+    """Add the square of the cosine of each body's tilt, from an upward edge of every voxel."""
+    for column in range(len(running)):
+        x = y = z = 0.0
+        for voxel in range(edges.shape[1] if running[column] else 0):
+            low, high = edges[column, voxel]
+            if low >= 0:
+                x += position[column, high, 0] - position[column, low, 0]
+                y += position[column, high, 1] - position[column, low, 1]
+                z += position[column, high, 2] - position[column, low, 2]
+        if z > 0:
+            total[column] += z * z / (x * x + y * y + z * z)

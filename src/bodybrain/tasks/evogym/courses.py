@@ -44,7 +44,6 @@ class Term:
 
     def pay(self, before: Floats, now: Floats) -> Floats:
         row = ROWS[self.change or self.motion or self.approach]
-        pay: Floats
         if not self.approach:
             pay = np.abs(now[row] - before[row]) if self.motion else now[row] - before[row]
         elif isinstance(self.to, str):
@@ -57,7 +56,7 @@ class Term:
             pay *= condition(text)(now)
         if self.gain != 1:
             pay *= self.gain
-        return pay
+        return np.asarray(pay)
 
 
 @dataclass(frozen=True)
