@@ -127,11 +127,12 @@ def test_water_slows_a_flat_body_too():
     assert -rig.mean(rig.velocity)[1] == pytest.approx(np.sqrt(6 * 110 / (1000 * 0.2)), rel=0.01)
 
 
-def test_solid_objects_collide_and_keep_their_momentum():
+@ENGINES
+def test_solid_objects_collide_and_keep_their_momentum(engine):
     cube = solid(np.ones((2, 2, 2)))
     pair = SpringNet.join([cube, cube.moved(np.array([3 * SIDE, 0, 0]))])
     speed = np.where(np.arange(54)[:, None] < 27, (0.5, 0, 0), 0)
-    rig = solid_rig(pair, NativeEngine(gravity_m_s2=0), speed, floor=False).run(100)
+    rig = solid_rig(pair, engine(gravity_m_s2=0), speed, floor=False).run(100)
     assert rig.mean(rig.velocity) == pytest.approx([0.25, 0, 0], abs=1e-4)
     assert rig.position[:27, 0].max() < rig.position[27:, 0].min()
     assert rig.velocity[27:, 0].mean() > 0.25

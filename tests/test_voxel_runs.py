@@ -6,6 +6,7 @@ import re
 import runpy
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -16,7 +17,9 @@ from scipy.spatial.transform import Rotation
 
 import bodybrain
 from bodybrain import UserError
+from bodybrain.engines.native import NativeEngine
 from bodybrain.envs import load_robot
+from bodybrain.evaluation.audit import audit
 from bodybrain.runs.sources import PRESETS, load_config
 from bodybrain.views.palette import MATERIALS
 from conftest import NEEDS_EVOGYM, NEEDS_PYBULLET, tiny_run
@@ -51,6 +54,19 @@ def test_short_runs_give_gaits_that_fail_no_check(flat, solid):
     assert solid.summary["test_fitness"] > 2
     for run in (flat, solid):
         assert [c for c in checks(run).values() if c["passed"] is False] == []
+
+
+class Updraught(NativeEngine):
+    """Cancels a little more than gravity."""
+
+    def simulate(self, scene):
+        return super().simulate(replace(scene, setting=replace(scene.setting, gravity_m_s2=-1)))
+
+
+def test_a_planted_updraught_is_an_exploit(flat, solid):
+    for run in (flat, solid):
+        found = audit(run.champion.on(Updraught()), run.seeds("audit", 1), None)
+        assert "motors off: energy" in {c.name for c in found.checks if c.passed is False}
 
 
 @NEEDS_PYBULLET
@@ -134,7 +150,7 @@ def test_tilting_costs_a_walker_a_share_of_its_fitness(solid):
         cosines.append(max(0, turn.apply([0, 0, 1])[2]))
     plain = bodybrain.evaluate(solid, settings={"task.upright": False})["fitness"]
     assert solid.summary["test_fitness"] < plain
-    share = np.mean(np.square(cosines))
+    share = min(cosines) ** 2
     assert solid.summary["test_fitness"] == pytest.approx(plain * share, rel=0.05)
 
 

@@ -221,6 +221,8 @@ class Task(Part):
     """What a failed episode counts for in a mean. In a search, it ranks below all others."""
     needs_motors: ClassVar[bool] = True
     """Whether the audit should fault a robot that travels with its motors off."""
+    starts_loaded: ClassVar[bool] = False
+    """Whether contacts start with energy in them, which the first step sets free."""
     tallies: ClassVar[tuple[str, ...]] = ()
     """Measures that are also summed over the whole search."""
 

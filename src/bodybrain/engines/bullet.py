@@ -1,14 +1,15 @@
 """PyBullet: the second engine for solid voxels.
 
 Bullet has no spring whose length can be driven. So each point of the surface is a rigid ball, which
-Bullet moves and holds against the floor with its own solver. The springs and the water are forces
-from numpy, in double precision. No code is shared with our kernels, and nothing touches itself.
+Bullet moves and holds against the floor with its own solver. Springs, water and contacts between
+voxels are forces from numpy, in double precision. No code is shared with our kernels.
 """
 
 import weakref
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from bodybrain.core.arrays import Doubles, Flags
 from bodybrain.core.errors import UnavailableError
@@ -68,7 +69,10 @@ class _Robot:
         self._faces = np.searchsorted(self._points, faces)
         self._mass = points.mass_kg[column, self._points, None] * float(scene.mass_factor[column])
         self._position = scene.position_m[column, self._points].astype(float)
-        self._velocity = np.zeros_like(self._position)
+        self._velocity = scene.velocity_m_s[column, self._points].astype(float)
+        self._cells = np.searchsorted(self._points, cells.corners[column, np.unique(cell)])
+        self._homes = self._position[self._cells].mean(axis=1) / scene.setting.cell_m
+        self._homes[:, 0] += 1e4 * cells.piece[column, np.unique(cell)]
         self._to_bullet = (step_s / _STEP) ** 2 / scene.setting.cell_m
         """For an acceleration."""
 
@@ -103,6 +107,8 @@ class _Robot:
             plain = {"mass": mass, "localInertiaDiagonal": [1e9 * mass] * 3, "linearDamping": 0}
             bullet.changeDynamics(body, -1, lateralFriction=grip, **plain, **here)
             bullet.setCollisionFilterGroupMask(body, -1, _BALL, _FLOOR, **here)
+            speed = self._velocity[point] * step_s / (_STEP * scene.setting.cell_m)
+            bullet.resetBaseVelocity(body, speed.tolist(), **here)
             self._balls.append(body)
 
     def step(self, substeps: int) -> None:
@@ -110,6 +116,7 @@ class _Robot:
         springs, drives = scene.net.springs, scene.net.drives
         strokes = drives.stroke_m[column] * scene.commands[column, drives.motors]
         rest = springs.length_m[column] + np.bincount(drives.springs, strokes, len(springs.ends))
+        self._find_pairs()
         for _ in range(substeps):
             acceleration = self._acceleration(rest[self._springs]) * self._free
             velocity = self._velocity + self._step_s * (acceleration + self._gravity * self._free)
@@ -119,6 +126,23 @@ class _Robot:
         scene.position_m[column, self._points] = self._position
         scene.velocity_m_s[column, self._points] = self._velocity
         scene.penetration_m[column] = max(0, -self._position[:, 2].min()) * scene.setting.floor
+
+    def _find_pairs(self) -> None:
+        """The corners of voxels that may touch in this control step, and were built apart."""
+        centres = self._position[self._cells].mean(axis=1) / self._scene.setting.cell_m
+        pairs = KDTree(np.nan_to_num(centres)).query_pairs(1.6, output_type="ndarray")
+        apart = np.linalg.norm(self._homes[pairs[:, 0]] - self._homes[pairs[:, 1]], axis=1) > 1.8
+        self._pairs = self._cells[pairs[apart]]
+
+    def _contacts(self) -> Doubles:
+        setting, states = self._scene.setting, (self._position, self._velocity)
+        span, parting = (np.diff(s[self._pairs].mean(axis=2), axis=1)[:, 0] for s in states)
+        distance = np.linalg.norm(span, axis=1, keepdims=True)
+        push = setting.contact_n_m * (setting.cell_m - distance)
+        push -= setting.contact_n_s_m * (parting * span).sum(axis=1, keepdims=True) / distance
+        force = np.maximum(push, 0) * (distance < setting.cell_m) * span / distance
+        shares = np.stack([-force, force], axis=1).repeat(8, axis=1) / 8
+        return self._gather(self._pairs.ravel(), shares.reshape(-1, 3))
 
     def _move_balls(self, acceleration: Doubles) -> Doubles:
         bullet, client, cell_m = self._bullet, self._id, self._scene.setting.cell_m
@@ -150,6 +174,8 @@ class _Robot:
         tension += damping * np.einsum("ij,ij->i", parting, span) / length
         pull = span * (tension / length)[:, None]
         force = self._gather(a, pull) - self._gather(b, pull)
+        if len(self._pairs):
+            force += self._contacts()
         if water := self._scene.setting.water_kg_m3:
             corners = self._position[self._faces]
             normal = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])

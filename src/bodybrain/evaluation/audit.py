@@ -118,7 +118,7 @@ def _within(name: str, verb: str, values: Floats, limits: Floats, unit: str) -> 
 
 def _motors_off(robot: Robot, seeds: Seeds) -> list[Check]:
     task = robot.experiment.task
-    extremes = _Extremes(len(seeds) * task.roles)
+    extremes = _Extremes(len(seeds) * task.roles, skip=int(task.starts_loaded))
     results = robot.play(seeds, Conditions(torque=0), extremes)
     first = extremes.first
     travel = _within("motors off: travel", "moves", extremes.drift_m, MAX_DRIFT * first.size_m, "m")
@@ -143,16 +143,21 @@ def _sound(results: Results, name: str = "no blow-ups") -> Check:
 
 
 class _Extremes:
-    """A watcher that keeps the worst of each vital sign, for the first `used` columns."""
+    """A watcher that keeps the worst of each vital sign, for the first `used` columns.
+
+    It looks from the end of step `skip`.
+    """
 
     first: Vitals
 
-    def __init__(self, used: int) -> None:
-        self._used = used
+    def __init__(self, used: int, skip: int = 0) -> None:
+        self._used, self._skip = used, skip
         self._worst = np.zeros((4, used), np.float32)
         self.penetration_m, self.joint_gap_m, self.drift_m, self.gain_j = self._worst
 
     def __call__(self, world: World, rewards: Floats) -> None:
+        if world.steps.max() < self._skip:
+            return
         vitals = {name: a for name, a in vars(world.vitals()).items() if a is not None}
         now = Vitals(**{name: values[..., : self._used] for name, values in vitals.items()})
         if not hasattr(self, "first"):

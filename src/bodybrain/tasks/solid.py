@@ -56,8 +56,8 @@ class SolidTask(VoxelTask):
     """Control steps at the start in which the motors are off, and travel does not count."""
 
     upright: bool = False
-    """Multiply the fitness by how upright the body has stayed, from 1 for always to 0 for on its
-    side. Small bodies leap so high that tumbling otherwise beats any gait."""
+    """Multiply the fitness by the square of the cosine of the body's worst tilt, and by 0 once it
+    has tipped over. Small bodies leap so high that tumbling otherwise beats any gait."""
 
     voxel_m: float = Field(1e-3, ge=1e-6, le=100)
     """The side of a voxel."""
@@ -152,7 +152,7 @@ class _SolidWorld(VoxelWorld):
 
     def begin(self, which: Flags) -> None:
         self._origin_m[:, which] = self.centre_m[:2, which]
-        self._distance_m[which] = self._upright[which] = self._fitness[which] = 0
+        self._distance_m[which], self._fitness[which], self._upright[which] = 0, 0, 1
 
     def clock(self) -> Floats:
         task = self._task
@@ -165,8 +165,8 @@ class _SolidWorld(VoxelWorld):
         self._distance_m = np.sqrt(x * x + y * y)
         self._fitness = self._distance_m / task.voxel_m
         if task.upright:
-            _add_uprightness(self.scene.position_m, self._edges, self.running, self._upright)
-            self._fitness *= self._upright / np.maximum(self.steps, 1)
+            _note_tilt(self.scene.position_m, self._edges, self.running, self._upright)
+            self._fitness *= self._upright
         return self._fitness - before, self.steps >= task.settling_steps + task.steps
 
     def measures(self) -> dict[str, Floats]:
@@ -195,15 +195,16 @@ class _SolidWorld(VoxelWorld):
 
 
 @kernel
-def _add_uprightness(position: Floats, edges: Indices, running: Flags, total: Floats) -> None:
-    """Add the square of the cosine of each body's tilt, from an upward edge of every voxel."""
+def _note_tilt(position: Floats, edges: Indices, running: Flags, least: Floats) -> None:
+    """Keep the least squared cosine of each body's tilt, by an upward edge of every voxel."""
     for column in range(len(running)):
+        if not running[column]:
+            continue
         x = y = z = 0.0
-        for voxel in range(edges.shape[1] if running[column] else 0):
+        for voxel in range(edges.shape[1]):
             low, high = edges[column, voxel]
             if low >= 0:
                 x += position[column, high, 0] - position[column, low, 0]
                 y += position[column, high, 1] - position[column, low, 1]
                 z += position[column, high, 2] - position[column, low, 2]
-        if z > 0:
-            total[column] += z * z / (x * x + y * y + z * z)
+        least[column] = min(least[column], z * z / (x * x + y * y + z * z) if z > 0 else 0)

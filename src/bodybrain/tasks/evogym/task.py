@@ -25,6 +25,7 @@ class EvoGymTask(VoxelTask):
 
     needs: ClassVar = frozenset({"voxel bodies", "flat voxel physics"})
     failure_fitness: ClassVar = UNSTABLE
+    starts_loaded: ClassVar = True  # objects start flush, and any contact pushes with 10,500 N
     dimensions: ClassVar = 2
     course: ClassVar[Course] = COURSES["Walker-v0"]
 
