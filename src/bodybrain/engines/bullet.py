@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from bodybrain.core.arrays import Doubles, Flags
 from bodybrain.core.errors import UnavailableError
 from bodybrain.core.protocols import Engine, Simulation
-from bodybrain.morphology.springs import FACE_CORNERS, SpringScene
+from bodybrain.morphology.springs import SpringScene
 
 _STEP = 0.01
 _RADIUS = 0.25
@@ -64,8 +64,7 @@ class _Robot:
         self._points = np.flatnonzero(points.mass_kg[column])
         self._springs = np.flatnonzero(springs.stiffness_n_m[column])
         self._ends = np.searchsorted(self._points, springs.ends[self._springs]).T
-        cell, side = np.nonzero(cells.exposed[column])
-        faces = cells.corners[column][cell[:, None], FACE_CORNERS[3][side]]
+        cell, faces = cells.faces(column)
         self._faces = np.searchsorted(self._points, faces)
         self._mass = points.mass_kg[column, self._points, None] * float(scene.mass_factor[column])
         self._position = scene.position_m[column, self._points].astype(float)

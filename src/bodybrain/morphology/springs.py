@@ -67,6 +67,11 @@ class Cells:
     piece: Indices
     """(batch, cells): the number of the object that each is part of."""
 
+    def faces(self, body: int) -> tuple[Indices, Indices]:
+        """For each exposed face of one solid body: its cell, and its four points."""
+        cell, side = np.nonzero(self.exposed[body])
+        return cell, self.corners[body][cell[:, None], FACE_CORNERS[3][side]]
+
 
 FACE_CORNERS = {
     2: np.array([[2, 0], [1, 3], [0, 1], [3, 2]]),

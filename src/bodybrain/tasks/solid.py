@@ -15,7 +15,7 @@ from bodybrain.core.records import Conditions, Picture, Ports
 from bodybrain.core.settings import Count
 from bodybrain.morphology.elastic import Material, elastic_net, kinds, stable_step_s
 from bodybrain.morphology.lattice import each_once
-from bodybrain.morphology.springs import FACE_CORNERS, Setting, SpringScene
+from bodybrain.morphology.springs import Setting, SpringScene
 from bodybrain.morphology.voxel_plan import MAX_BODY_VOXELS
 from bodybrain.morphology.voxels import Voxels
 from bodybrain.tasks.voxel import VoxelTask
@@ -176,8 +176,7 @@ class _SolidWorld(VoxelWorld):
 
     def picture(self, column: int) -> Picture:
         cells = self.scene.net.cells
-        cell, side = np.nonzero(cells.exposed[column])
-        corners = cells.corners[column][cell[:, None], FACE_CORNERS[3][side]]
+        cell, corners = cells.faces(column)
         kind = self._kinds[cells.material[column, cell] - 1]
         return Picture(
             names=(),
