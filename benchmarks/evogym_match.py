@@ -14,12 +14,16 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+from scipy import ndimage
 from scipy.stats import spearmanr
 
+from bodybrain.engines.evogym import EvoGymEngine
 from bodybrain.envs import sample_robot
 from bodybrain.tasks.evogym.courses import COURSES
 
 MAIN = ("Walker-v0", "BridgeWalker-v0", "Carrier-v0", "UpStepper-v0")
+RANDOM = ("Catcher-v0", "BidirectionalWalker-v0")
+"""The originals ignore their seeds, so these use its simulator under our sensors and rewards."""
 
 
 def peer(jobs):
@@ -30,16 +34,24 @@ def peer(jobs):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def robots(task, count, steps=300, shape=(5, 5), seed=0):
+def as_evogym_samples(shape, rng):
+    """Whole grids, three sevenths empty, drawn until one is valid. They are sparser than ours."""
+    while True:
+        body = rng.choice(5, shape, p=np.array([3, 1, 1, 1, 1]) / 7)
+        if ndimage.label(body)[1] == 1 and (body >= 3).any():
+            return body, None
+
+
+def robots(task, count, steps=300, shape=(5, 5), seed=0, sample=sample_robot):
     rng = np.random.default_rng([seed, *task.encode()])
     for _ in range(count):
-        body = sample_robot(shape, rng)[0]
+        body = sample(shape, rng)[0]
         phases = rng.uniform(0, 2 * np.pi, np.count_nonzero(body >= 3)).round(2)
         yield {"task": task, "body": body.tolist(), "phases": phases.tolist(), "steps": steps}
 
 
-def make(job):
-    env = gymnasium.make(f"bodybrain/{job['task']}", body=job["body"])
+def make(job, **keywords):
+    env = gymnasium.make(f"bodybrain/{job['task']}", body=job["body"], **keywords)
     env.reset(seed=0)
     return env
 
@@ -56,8 +68,12 @@ def play(env, job):
 
 
 def match(task):
-    jobs = list(robots(task, 150 if task in MAIN else 30))
-    both = zip(jobs, peer(jobs), strict=True)
+    jobs = list(robots(task, 150 if task in MAIN else 30, sample=as_evogym_samples))
+    if task in RANDOM:
+        results = [{"reward": play(make(job, engine=EvoGymEngine()), job)[0]} for job in jobs]
+    else:
+        results = peer(jobs)
+    both = zip(jobs, results, strict=True)
     ours, theirs = np.transpose([(play(make(j), j)[0], r["reward"]) for j, r in both if r])
     rank, gap = spearmanr(ours, theirs)[0], np.median(abs(ours - theirs))
     print(f"{task:24} {len(ours):4} robots, Spearman {rank:.2f}, median gap {gap:.3f}", flush=True)

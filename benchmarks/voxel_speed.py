@@ -1,13 +1,14 @@
 """Voxel runs beside their peers, as ratios of CPU time in one sitting.
 
-    uv run python benchmarks/voxel_speed.py [tasks] [sizes] [solid] [commands]
+    uv run python benchmarks/voxel_speed.py [default] [tasks] [sizes] [solid] [commands]
 
-The first two need BODYBRAIN_EVOGYM_PYTHON. All four take about twenty minutes on a quiet machine.
+The first three need BODYBRAIN_EVOGYM_PYTHON. All take a quarter of an hour on a quiet machine.
 """
 
 import sys
 import time
 
+import numpy as np
 from evogym_match import make, peer, play, robots
 from speed import measure, peer_rate, run
 
@@ -34,6 +35,18 @@ def report(label, theirs, single, *settings, seconds=4):
         f"one environment {single / theirs:4.1f} x, {cost.peak_mb:4.0f} MB",
         flush=True,
     )
+
+
+def default():
+    before = rates("Walker-v0", count=10)
+    cost, summary, _ = run(preset="voxel-walker")
+    theirs, single = np.mean([before, rates("Walker-v0", count=10)], axis=0)
+    rate = summary["steps"] / cost.cpu_s
+    print(
+        f"EvoGym: {theirs:.0f} steps a CPU second. One of our environments: {single / theirs:.1f} x"
+    )
+    print(f"whole command: {cost.cpu_s:.0f} CPU s, {rate:,.0f} a second, {rate / theirs:.0f} x")
+    print(f"peak memory: {cost.peak_mb:.0f} MB")
 
 
 def tasks():
@@ -75,6 +88,6 @@ def commands():
 
 
 if __name__ == "__main__":
-    benchmarks = {f.__name__: f for f in (tasks, sizes, solid, commands)}
+    benchmarks = {f.__name__: f for f in (default, tasks, sizes, solid, commands)}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()
