@@ -118,7 +118,12 @@ def test_ctrl_c_saves_a_checkpoint_at_once(tmp_path, stop):
         "run", "walker", "--out", tmp_path, "--workers", 2, **TINY | {"budget.generations": 10**6}
     )
     with subprocess.Popen(
-        words, stderr=subprocess.PIPE, text=True, start_new_session=True
+        words,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A shell starts its background jobs with Ctrl-C ignored, and children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_for((tmp_path / "champion.npz").exists)
         time.sleep(0.5)
