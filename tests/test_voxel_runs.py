@@ -160,7 +160,12 @@ def test_a_format_that_does_not_fit_is_refused(flat, tmp_path):
 
 
 def test_voxel_cycles_are_counted(tmp_path):
-    full = {"encoding.shape": [2, 2, 2], "encoding.least_fill": 1, "task.steps": 50}
+    full = {
+        "encoding.shape": [2, 2, 2],
+        "encoding.least_fill": 1,
+        "encoding.most_fill": 1,
+        "task.steps": 50,
+    }
     summary = tiny_run(tmp_path, preset="voxel3d-walker", **full).summary
     assert summary["voxel_cycles"] == 8 * summary["steps"] / 25
 
