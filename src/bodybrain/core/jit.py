@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,6 +46,11 @@ def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it."""
     compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     return cast(Function, compiled)
+
+
+def shared(function: Function) -> Function:
+    """A helper that kernels can call, and that Python runs as it is written."""
+    return cast(Function, register_jitable(forceinline=True, _nrt=False)(function))
 
 
 def by_record(variants: dict[type, Callable[..., Any]]) -> Callable[..., Any]:

@@ -153,15 +153,16 @@ class Engine(Part):
     """Physics for one or more families of body."""
 
     gravity_m_s2: float | None = Field(None, ge=0, le=1000)
-    """Downward acceleration. By default 9.81 for linkages, and the task's own for voxels."""
+    """Downward acceleration. By default 9.81 for linkages, and else the task's own."""
 
     time_step_s: float | None = Field(None, ge=1e-7, le=0.05)
     """The longest physics step. A control step is split into equal steps no longer than this.
-    By default 0.02 for linkages, and the longest that is stable for voxels."""
+    By default 0.02 for linkages, 0.005 for limb trees, and the longest that is stable for springs.
+    """
 
     friction: float | None = Field(None, ge=0, le=10)
-    """For linkages, the Coulomb coefficient against the ground, by default 0.707. For voxels, a
-    factor on their materials' own friction."""
+    """For linkages, the Coulomb coefficient against the ground, by default 0.707. For other
+    bodies, a factor on their materials' own friction."""
 
     @abstractmethod
     def simulate(self, scene: Any) -> Simulation:
@@ -209,6 +210,10 @@ class World(ABC):
     @abstractmethod
     def picture(self, column: int) -> Picture: ...
 
+    def growth(self, column: int) -> list[Picture]:
+        """The stages by which the body has grown since the last step, or before the first."""
+        return []
+
 
 class Task(Part):
     """What a robot senses, what it is paid for, and when its episode ends."""
@@ -223,6 +228,10 @@ class Task(Part):
     """Whether the audit should fault a robot that travels with its motors off."""
     starts_loaded: ClassVar[bool] = False
     """Whether contacts start with energy in them, which the first step sets free."""
+    quasi_static: ClassVar[bool] = False
+    """Whether the audit should fault a gait that is lost at half the speed."""
+    batch: ClassVar[int] = 256
+    """The most episodes that are worth running together."""
     tallies: ClassVar[tuple[str, ...]] = ()
     """Measures that are also summed over the whole search."""
 

@@ -105,6 +105,21 @@ class Failure(IntEnum):
     NOT_FINITE = 1
     TUNNELLED = 2
     GAINED_ENERGY = 3
+    EMPTY = 4
+    OVERLAPPING = 5
+    DISCONNECTED = 6
+    """The last three are defects of a body as it grew. Such a body is never simulated."""
+
+    @classmethod
+    def count(cls, failures: NDArray[np.int8]) -> dict[str, int]:
+        """How often each reason occurs, by its name in plain words."""
+        counts = np.bincount(failures.ravel())
+        names = (cls(kind).name.lower().replace("_", " ") for kind in range(len(counts)))
+        return {name: int(n) for name, n in zip(names, counts, strict=True) if n and name != "none"}
+
+
+Defects: TypeAlias = NDArray[np.int8]
+"""(batch,) values of `Failure`, for bodies."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +192,11 @@ class Results:
         """(trials,), averaged over roles."""
         return np.asarray(self.objectives[..., 0].mean(axis=1))
 
+    def take(self, trials: Indices) -> Self:
+        measures = {name: values[trials] for name, values in self.measures.items()}
+        arrays = {name: a[trials] for name, a in vars(self).items() if name != "measures"}
+        return type(self)(measures=measures, **arrays)
+
     @classmethod
     def join(cls, pieces: Sequence[Self]) -> Self:
         return cls(
@@ -224,6 +244,10 @@ class Picture:
     """How many of the last parts are not the robot's: soft ground and loose objects."""
     scenery: Floats | None = None
     """(parts, corners, 2): what never moves."""
+    water: bool = False
+    """Whether the robot is in open water, where the ground is not to be drawn."""
+    growing: bool = False
+    """Whether this is a stage of its growth, during which the episode's time stands still."""
 
     @property
     def robot(self) -> Floats:
@@ -238,3 +262,25 @@ class Recording:
     pictures: Sequence[Picture]
     fitness: Sequence[float]
     step_s: float
+
+    @property
+    def times_s(self) -> Doubles:
+        return (np.cumsum([not p.growing for p in self.pictures]) - 1.0).clip(0) * self.step_s
+
+    @property
+    def gait(self) -> Self:
+        """Without the stages of growth."""
+        kept = [n for n, picture in enumerate(self.pictures) if not picture.growing]
+        pictures, fitness = [self.pictures[n] for n in kept], [self.fitness[n] for n in kept]
+        return replace(self, pictures=pictures, fitness=fitness)
+
+
+@dataclass(frozen=True)
+class Descent:
+    """A line of ancestors, the earliest first."""
+
+    generations: Sequence[int]
+    fitness: Sequence[float]
+    crossed: Sequence[bool]
+    poses: Mapping[int, Picture]
+    """Of some of them, by their places in the line."""

@@ -22,25 +22,45 @@ BASES: dict[str, type[Part]] = {
 PARTS = {
     "encoding": {
         "direct": "bodybrain.genomes.direct:Direct",
+        "direct/limbs": "bodybrain.genomes.fixed_limbs:FixedLimbs",
         "grid": "bodybrain.genomes.grid:Grid",
         "cppn": "bodybrain.genomes.cppn:CPPN",
+        "cppn/linkage": "bodybrain.genomes.branching:LimbPatterns",
         "hyperneat": "bodybrain.genomes.hyperneat:HyperNEAT",
+        "tuples": "bodybrain.genomes.golem:TrussTuples",
+        "tuples/linkage": "bodybrain.genomes.branching:LimbTuples",
+        "tuples/voxels": "bodybrain.genomes.blocks:BlockTuples",
+        "cells": "bodybrain.genomes.cells:CellBodies",
+        "cells/voxels": "bodybrain.genomes.cells:CellVoxels",
+        "graph": "bodybrain.genomes.graph:Graph",
     },
     "controller": {
         "feedforward": "bodybrain.controllers.feedforward:FeedForward",
         "phases": "bodybrain.controllers.phases:Phases",
         "shared": "bodybrain.controllers.shared:Shared",
         "neat": "bodybrain.controllers.neat:NEATController",
+        "neurons": "bodybrain.controllers.neurons:Neurons",
+        "none": "bodybrain.controllers.none:NoBrain",
     },
     "task": {
         "walker": "bodybrain.tasks.walker:Walker",
+        "half-cheetah": "bodybrain.tasks.half_cheetah:HalfCheetah",
+        "passive-walker": "bodybrain.tasks.passive_walker:PassiveWalker",
         "evogym": "bodybrain.tasks.evogym.task:EvoGymTask",
         "voxel3d": "bodybrain.tasks.solid:SolidTask",
+        "truss": "bodybrain.tasks.truss:TrussTask",
+        "tissue": "bodybrain.tasks.tissue:TissueTask",
+        "limb-walk": "bodybrain.tasks.limbs:Walk",
+        "limb-swim": "bodybrain.tasks.limbs:Swim",
+        "limb-jump": "bodybrain.tasks.limbs:Jump",
+        "limb-light": "bodybrain.tasks.limbs:FollowLight",
+        "limb-balance": "bodybrain.tasks.limbs:Balance",
     },
     "engine": {
         "native": "bodybrain.engines.native:NativeEngine",
         "box2d": "bodybrain.engines.box2d:Box2DEngine",
-        "pybullet": "bodybrain.engines.bullet:BulletEngine",
+        "mujoco": "bodybrain.engines.mujoco:MuJoCoEngine",
+        "pybullet": "bodybrain.engines.bullet.engine:BulletEngine",
         "evogym": "bodybrain.engines.evogym:EvoGymEngine",
     },
     "search": {
@@ -85,9 +105,19 @@ def find(kind: str, name: str, trusted: Sequence[Path] = ()) -> type[Part]:
 
     A user's module must be installed, already imported, on PYTHONPATH, or in a `trusted` folder.
     """
-    family, _, member = (name, "", "") if ":" in name else spelling(kind, name).partition("/")
-    part = _load(kind, family, trusted)
-    return part.members()[member] if member else part
+    name = spelling(kind, name)
+    if ":" in name or name in PARTS[kind]:
+        return _load(kind, name, trusted)
+    family, _, member = name.partition("/")
+    return _load(kind, family).members()[member]
+
+
+def encoding_for(name: str, task: type[Part]) -> str:
+    """The form of an encoding, such as "cppn/linkage", that makes the task's kind of body."""
+    name = spelling("encoding", name)
+    forms = [form for form in PARTS["encoding"] if name in (form, form.partition("/")[0])]
+    wanted = {need for need in task.needs if need.endswith(" bodies")}
+    return next((form for form in forms if wanted <= find("encoding", form).provides), name)
 
 
 def _load(kind: str, name: str, trusted: Sequence[Path] = ()) -> type[Part]:

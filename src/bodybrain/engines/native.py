@@ -15,12 +15,18 @@ from bodybrain.morphology.springs import SpringScene
 class NativeEngine(Engine):
     """Batched kernels that step sixteen robots in each instruction."""
 
-    provides: ClassVar = frozenset({"linkage physics", "flat voxel physics", "solid voxel physics"})
+    provides: ClassVar = frozenset(
+        f"{family} physics" for family in ("linkage", "flat voxel", "solid voxel", "truss", "cell")
+    )
 
     passes: Count = Field(6, ge=3, le=1000)
     """For linkages: Newton passes over motors, limits and contacts in each step."""
 
+    play_deg: float = Field(2.0, ge=0, le=2)
+    """For linkages: how far a joint's stops give. Box2D's give 2 degrees at a step of 0.02 s, and
+    next to nothing at 0.005 s."""
+
     def simulate(self, scene: LinkageScene | SpringScene) -> Simulation:
         if isinstance(scene, SpringScene):
             return SpringSimulation(self, scene)
-        return LinkageSimulation(self, self.passes, scene)
+        return LinkageSimulation(self, self.passes, self.play_deg, scene)

@@ -1,6 +1,6 @@
 """Is this champion real, or does it live on a flaw of its simulator?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -86,6 +86,11 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
         for change in (-0.1, 0.1):
             conditions = Conditions(**{quantity: 1 + change})  # type: ignore[arg-type]
             checks.append(changed(f"{quantity} {change:+.0%}", robot, conditions))
+    task = robot.experiment.task
+    if task.quasi_static:
+        slow = task.model_copy(update={"control_step_s": 2 * task.control_step_s})
+        slowed = replace(robot, experiment=replace(robot.experiment, task=slow))
+        checks.append(_kept("half speed", slowed.play(seeds), score))
     checks += _motors_off(robot, seeds)
     size = extremes.first.size_m
     checks.append(
@@ -130,13 +135,9 @@ def _motors_off(robot: Robot, seeds: Seeds) -> list[Check]:
 
 
 def _sound(results: Results, name: str = "no blow-ups") -> Check:
-    kinds, counts = np.unique(results.failures[results.failures > 0], return_counts=True)
-    if not len(kinds):
+    if not results.failures.any():
         return Check(name, True, "no episode went non-finite, tunnelled or gained energy")
-    causes = (
-        f"{n} {Failure(kind).name.lower().replace('_', ' ')}"
-        for kind, n in zip(kinds, counts, strict=True)
-    )
+    causes = (f"{n} {reason}" for reason, n in Failure.count(results.failures).items())
     return Check(
         name, False, f"of {results.failures.size} episodes, {', '.join(causes)}", "exploit"
     )

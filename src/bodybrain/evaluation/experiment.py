@@ -41,7 +41,8 @@ class Experiment:
         """How many trials to run together."""
         genes = self.genetics.develop(self.example)[1].size
         cached = max(CACHED_GENES // max(genes, 1), 2 * WIDTH)
-        return max(min(cached, MOST_MOTORS // len(self.ports.motors), 256) // WIDTH, 1) * WIDTH
+        fitting = MOST_MOTORS // max(len(self.ports.motors), 1)
+        return max(min(cached, fitting, self.task.batch) // WIDTH, 1) * WIDTH
 
     def brains(self, genes: Floats, scale: InputScale) -> Brains:
         brains = self.controller.brains(genes, self.ports)

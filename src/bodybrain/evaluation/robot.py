@@ -85,9 +85,8 @@ class Robot:
             return rollout.run(self.experiment, trials, watch)
         distinct = seeds if task.varies or conditions.training else seeds[:1]
         trials = self.individual.trials(distinct, task.roles, conditions)
-        return Results.join(
-            [rollout.Rollout(self.experiment)(trials)] * (len(seeds) // len(distinct))
-        )
+        results = rollout.Rollout(self.experiment)(trials)
+        return results if len(distinct) == len(seeds) else results.take(np.zeros(len(seeds), int))
 
     def pose(self, seed: np.uint64) -> Picture:
         """The robot at the start of an episode."""
@@ -104,8 +103,9 @@ class Robot:
         pay: list[float] = []
 
         def watch(world: World, rewards: Floats) -> None:
-            pictures.append(world.picture(0))
-            pay.append(float(rewards[0]))
+            growth = world.growth(0)
+            pictures.extend([*growth, world.picture(0)])
+            pay.extend([float(rewards[0])] + [0.0] * len(growth))
 
         self.play(np.array([seed]), watch=watch)
         return Recording(pictures, np.cumsum(pay).tolist(), self.experiment.task.control_step_s)

@@ -36,7 +36,10 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
     """Run all `trials` as one batch. Role `r` of trial `i` is column `i * roles + r`."""
     task, used = experiment.task, trials.cast.size
     order = padded(len(trials))
-    bodies, genes = experiment.genetics.develop(trials.genomes[trials.cast[order].ravel()])
+    rows, columns = np.unique(trials.cast[order].ravel(), return_inverse=True)
+    bodies, genes = experiment.genetics.develop(trials.genomes[rows])
+    if not np.array_equal(columns, np.arange(len(rows))):
+        bodies, genes = bodies.take(columns), genes[columns]
     brains = experiment.brains(genes, trials.scale)
     world = task.world(bodies, experiment.engine, trials.conditions)
     world.reset(trials.seeds[order].repeat(task.roles), np.arange(len(genes)) < used)

@@ -10,11 +10,11 @@ from bodybrain.controllers.topology_variation import PATTERNS, Growth, Topologie
 from bodybrain.core.arrays import Floats
 from bodybrain.core.protocols import Controller, Genetics
 from bodybrain.core.records import Ports
-from bodybrain.genomes.voxel import SeparateBrain
+from bodybrain.genomes.voxel import VoxelsAndBrain
 from bodybrain.morphology.voxels import places
 
 
-class CPPN(Growth, SeparateBrain):
+class CPPN(Growth, VoxelsAndBrain):
     """A network, grown by NEAT's operators, from a voxel's place to its presence and material."""
 
     def genetics(self, controller: Controller, ports_of: Callable[[Any], Ports]) -> Genetics:
@@ -25,7 +25,7 @@ class CPPN(Growth, SeparateBrain):
             networks,
             lambda genomes: self.paint(evaluate_patterns(genomes, networks.layout, queries)),
             controller,
-            ports_of,
+            ports_of(self.solid()),
         )
 
 

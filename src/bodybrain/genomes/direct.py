@@ -39,6 +39,10 @@ class Direct(Encoding):
     body: LinkagePlan | None = None
     """A body to start from instead of the chain: the path of a TOML file."""
 
+    body_range: float | None = Field(None, gt=0, le=0.95)
+    """The share by which each size, density and joint limit may change, and the radians by which
+    each part may turn. By default the ranges are the published walker's, which are far wider."""
+
     body_gain: float = Field(1.0, gt=0, le=100)
     """Multiplies the body's genes, so that the search can move it faster than the brain."""
 
@@ -55,15 +59,16 @@ class Direct(Encoding):
         return self
 
     def genetics(self, controller: Controller, ports_of: Callable[[Any], Ports]) -> Genetics:
-        start = (self.body or LinkagePlan.chain(self.segments, self.joint_range_deg)).build()
-        return _DirectGenetics(self, start, controller, ports_of(start))
+        plan = self.body or LinkagePlan.chain(self.segments, self.joint_range_deg)
+        return _DirectGenetics(self, plan, controller, ports_of(plan.build()))
 
 
 class _DirectGenetics(Developed):
     def __init__(
-        self, settings: Direct, start: Linkage, controller: Controller, ports: Ports
+        self, settings: Direct, plan: LinkagePlan, controller: Controller, ports: Ports
     ) -> None:
-        self._start, size = start, settings.mutation_size
+        self._start = start = plan.build()
+        self._twins, self._range, size = plan.twins, settings.body_range, settings.mutation_size
         self._body_genes = genes = 6 * len(start.names) - 2 if settings.evolve_body else 0
         self._gains = np.full((genes, 1), settings.body_gain, np.float32)
         self._gains[: 2 * len(start.names) : 2] = settings.length_gain
@@ -82,23 +87,35 @@ class _DirectGenetics(Developed):
         if not self._body_genes:
             return bodies, genomes
         genes = self._gains * np.ascontiguousarray(genomes[:, -self._body_genes :].T)
-        return _reshape(bodies, genes), genomes[:, : -self._body_genes]
+        return self._reshape(bodies, genes), genomes[:, : -self._body_genes]
 
-
-def _reshape(start: Linkage, genes: Floats) -> Linkage:
-    """Apply (genes, batch). All zeros leave the body as it started."""
-    parts = len(start.names)
-    sizes, limits, angles, densities = np.split(genes, [2 * parts, 4 * parts - 2, 5 * parts - 2])
-    sizes = 1 + SIZE_RANGE * np.tanh(sizes)
-    reach = np.maximum(np.maximum(-start.lower_rad, start.upper_rad), LIMIT_RANGE_RAD)
-    one = (start.lower_rad + LIMIT_RANGE_RAD * limits[0::2]).clip(-reach, reach)
-    other = (start.upper_rad + LIMIT_RANGE_RAD * limits[1::2]).clip(-reach, reach)
-    return replace(
-        start,
-        length_m=start.length_m * sizes[0::2],
-        thickness_m=start.thickness_m * sizes[1::2],
-        lower_rad=np.minimum(one, other),
-        upper_rad=np.maximum(one, other),
-        angle_rad=start.angle_rad + ANGLE_RANGE_RAD * angles.clip(-1, 1),
-        density_kg_m2=start.density_kg_m2 * (1 + DENSITY_RANGE * np.tanh(densities)),
-    )
+    def _reshape(self, start: Linkage, genes: Floats) -> Linkage:
+        """Apply (genes, batch). All zeros leave the body as it started."""
+        parts, share = len(start.names), self._range
+        sizes, limits, angles, densities = np.split(
+            genes, [2 * parts, 4 * parts - 2, 5 * parts - 2]
+        )
+        sizes, limits = sizes.reshape(parts, 2, -1), limits.reshape(parts - 1, 2, -1)
+        turns = (share or ANGLE_RANGE_RAD) * angles.clip(-1, 1)
+        for part, twin in self._twins:
+            sizes[part], densities[part] = sizes[twin], densities[twin]
+            limits[part - 1] = limits[twin - 1]
+            ours, theirs = start.parents[part - 1], start.parents[twin - 1]
+            if ours != theirs:  # two legs have knees alike, but may start at different angles
+                turns[part] = turns[ours] + turns[twin] - turns[theirs]
+        sizes = 1 + (share or SIZE_RANGE) * np.tanh(sizes)
+        stops = np.stack([start.lower_rad, start.upper_rad], axis=1)
+        if share:
+            stops = stops * (1 + share * limits.clip(-1, 1))
+        else:
+            reach = np.maximum(np.abs(stops).max(axis=1, keepdims=True), LIMIT_RANGE_RAD)
+            stops = (stops + LIMIT_RANGE_RAD * limits).clip(-reach, reach)
+        return replace(
+            start,
+            length_m=start.length_m * sizes[:, 0],
+            thickness_m=start.thickness_m * sizes[:, 1],
+            lower_rad=stops.min(axis=1),
+            upper_rad=stops.max(axis=1),
+            angle_rad=start.angle_rad + turns,
+            density_kg_m2=start.density_kg_m2 * (1 + (share or DENSITY_RANGE) * np.tanh(densities)),
+        )

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from bodybrain.core.protocols import Controller, Genetics
 from bodybrain.core.records import Genomes, Ports
 from bodybrain.genomes.variation import RealVectors
-from bodybrain.genomes.voxel import SeparateBrain
+from bodybrain.genomes.voxel import VoxelsAndBrain
 from bodybrain.morphology.voxel_plan import VoxelPlan
 from bodybrain.morphology.voxels import Voxels
 
@@ -19,10 +19,10 @@ FILL_BIAS = 0.7
 """In deviations. It fills three voxels in four, well above the 59% at which a plane connects."""
 
 
-class Grid(SeparateBrain):
+class Grid(VoxelsAndBrain):
     """A presence and an affinity for each material, in each voxel. The largest piece is kept."""
 
-    provides: ClassVar = SeparateBrain.provides | {"real vectors"}
+    provides: ClassVar = VoxelsAndBrain.provides | {"real vectors"}
 
     evolve_body: bool = True
     """If false, the body stays as `body` gives it, and only the brain evolves."""
@@ -56,7 +56,7 @@ class Grid(SeparateBrain):
 
     def genetics(self, controller: Controller, ports_of: Callable[[Any], Ports]) -> Genetics:
         genes = VoxelGenes(self)
-        return self.with_brain(genes, genes.grow, controller, ports_of)
+        return self.with_brain(genes, genes.grow, controller, ports_of(self.solid()))
 
 
 class VoxelGenes(RealVectors):

@@ -8,12 +8,13 @@ from pydantic import Field
 
 from bodybrain.controllers.topology import evaluate_patterns
 from bodybrain.controllers.topology_variation import PATTERNS, Growth, Topologies
-from bodybrain.core.arrays import Floats
+from bodybrain.core.arrays import Flags, Floats
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Controller, Genetics
 from bodybrain.core.records import Genomes, Ports, Substrate
 from bodybrain.genomes.cppn import voxel_centres
-from bodybrain.genomes.voxel import VoxelEncoding, VoxelGenetics
+from bodybrain.genomes.variation import Developed
+from bodybrain.genomes.voxel import VoxelEncoding, same_voxels
 from bodybrain.morphology.voxels import Voxels
 
 MAX_WEIGHTS = 500_000
@@ -43,7 +44,7 @@ class HyperNEAT(Growth, VoxelEncoding):
         return _HyperGenetics(self, controller.substrate(ports))
 
 
-class _HyperGenetics(VoxelGenetics):
+class _HyperGenetics(Developed):
     def __init__(self, settings: HyperNEAT, substrate: Substrate) -> None:
         self._settings, self._link = settings, 1 + len(settings.materials)
         centres = voxel_centres(settings.grid)
@@ -56,6 +57,9 @@ class _HyperGenetics(VoxelGenetics):
         self._gains = (settings.weight_gain * substrate.gains).astype(np.float32)
         self._networks = Topologies(settings, len(self._queries), self._output.max() + 1, PATTERNS)
         super().__init__(self._networks)
+
+    def same_body(self, parents: Genomes, children: Genomes) -> Flags:
+        return same_voxels(parents, children, lambda genomes: self.develop(genomes)[0])
 
     def develop(self, genomes: Genomes) -> tuple[Voxels, Floats]:
         patterns = evaluate_patterns(genomes, self._networks.layout, self._queries)

@@ -2,26 +2,34 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from pydantic import Field
 
+from bodybrain.core.arrays import Flags, Floats
 from bodybrain.core.noise import gaussian
-from bodybrain.core.protocols import Controller, Genetics, Variation
+from bodybrain.core.protocols import Controller, Encoding, Genetics, Variation
 from bodybrain.core.records import Genomes, Ports
 
 
 class RealVectors(Variation):
-    """Gaussian mutation of every gene, and two-point crossover."""
+    """Gaussian mutation of a share of the genes, by default all, and two-point crossover."""
 
-    def __init__(self, start: Callable[[int, Generator], Genomes], mutation_size: float) -> None:
-        self._start, self._size = start, mutation_size
+    def __init__(
+        self, start: Callable[[int, Generator], Genomes], mutation_size: float, share: float = 1.0
+    ) -> None:
+        self._start, self._size, self._share = start, mutation_size, share
 
     def random(self, count: int, rng: Generator) -> Genomes:
         return self._start(count, rng)
 
     def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
-        return genomes + gaussian(genomes.shape, self._size, rng)
+        noise = gaussian(genomes.shape, self._size, rng)
+        if self._share < 1:
+            noise *= rng.random(genomes.shape, np.float32) < self._share
+        return genomes + noise
 
     def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
         count, genes = mothers.shape
@@ -82,3 +90,54 @@ class Developed(Genetics):
 
     def metric(self, genomes: Genomes) -> Callable[[int, int], float]:
         return self._variation.metric(genomes)
+
+
+class Grown(Developed):
+    """Genetics whose development is a function."""
+
+    def __init__(
+        self,
+        variation: Variation,
+        develop: Callable[[Genomes], tuple[Any, Floats]],
+        same_body: Callable[[Genomes, Genomes], Flags] | None = None,
+    ) -> None:
+        super().__init__(variation)
+        self._develop, self._same_body = develop, same_body or variation.same_body
+
+    def develop(self, genomes: Genomes) -> tuple[Any, Floats]:
+        return self._develop(genomes)
+
+    def same_body(self, parents: Genomes, children: Genomes) -> Flags:
+        return self._same_body(parents, children)
+
+
+class SeparateBrain(Encoding):
+    """An encoding of the body alone. The brain's genes lie before the body's."""
+
+    mutation_size: float = Field(0.1, gt=0, le=100)
+    """Deviation of the noise that a mutation adds to each of the brain's genes."""
+
+    body_mutation_rate: float = Field(0.3, ge=0, le=1)
+    """The share of mutations that change the body. The rest change the brain."""
+
+    def with_brain(
+        self, body: Variation, grow: Callable[[Genomes], Any], controller: Controller, ports: Ports
+    ) -> Genetics:
+        brain = brain_variation(controller, ports, self.mutation_size)
+        both = BrainAndBody(brain, body, self.body_mutation_rate)
+        split = both.brain_genes
+
+        def same_body(parents: Genomes, children: Genomes) -> Flags:
+            same = (parents[:, split:] == children[:, split:]).all(axis=1)
+            if not same.all():
+                before, after = (genomes[~same, split:] for genomes in (parents, children))
+                same[~same] = self.alike(before, after, grow)
+            return np.asarray(same)
+
+        return Grown(
+            both, lambda genomes: (grow(genomes[:, split:]), genomes[:, :split]), same_body
+        )
+
+    def alike(self, before: Genomes, after: Genomes, grow: Callable[[Genomes], Any]) -> Flags:
+        """Which of the bodies whose genes have changed are as they were."""
+        return np.zeros(len(before), bool)

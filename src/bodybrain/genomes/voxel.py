@@ -1,24 +1,24 @@
 """What all encodings of voxel bodies share."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal, Self
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from bodybrain.core.arrays import Flags, Floats
-from bodybrain.core.protocols import Controller, Encoding, Variation
-from bodybrain.core.records import Genomes, Ports
+from bodybrain.core.protocols import Encoding
+from bodybrain.core.records import Failure, Genomes
 from bodybrain.core.settings import Count
-from bodybrain.genomes.variation import BrainAndBody, Developed, brain_variation
+from bodybrain.genomes.variation import SeparateBrain
 from bodybrain.morphology.voxel_plan import check_grid
-from bodybrain.morphology.voxels import MUSCLES, Voxels, painted
+from bodybrain.morphology.voxels import MUSCLES, Voxels, grown, painted
 
 
 class VoxelEncoding(Encoding):
-    """Gives each voxel a presence, and an affinity for each material. Every genome is valid."""
+    """Gives each voxel a presence, and an affinity for each material."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"voxel bodies"})
 
@@ -59,40 +59,21 @@ class VoxelEncoding(Encoding):
         least = max(1, math.ceil(self.least_fill * voxels - 1e-9))
         return painted(presence.reshape(-1, *self.grid), traits[:, 1:], self.materials, least)
 
-
-class VoxelGenetics(Developed):
-    @abstractmethod
-    def develop(self, genomes: Genomes) -> tuple[Voxels, Floats]: ...
-
-    def same_body(self, parents: Genomes, children: Genomes) -> Flags:
-        before, after = (self.develop(genomes)[0].flat for genomes in (parents, children))
-        return np.asarray((before == after).all(axis=1))
-
-
-class SeparateBrain(VoxelEncoding):
-    """An encoding of the body alone. The brain's genes lie before the body's."""
-
-    mutation_size: float = Field(0.1, gt=0, le=100)
-    """Deviation of the noise that a mutation adds to each of the brain's genes."""
-
-    body_mutation_rate: float = Field(0.3, ge=0, le=1)
-    """The share of mutations that change the body. The rest change the brain."""
-
-    def with_brain(
-        self,
-        body: Variation,
-        grow: Callable[[Genomes], Voxels],
-        controller: Controller,
-        ports_of: Callable[[Any], Ports],
-    ) -> VoxelGenetics:
-        brain = brain_variation(controller, ports_of(self.solid()), self.mutation_size)
-        return _Separate(BrainAndBody(brain, body, self.body_mutation_rate), grow)
+    def unmended(self, traits: Floats) -> Voxels:
+        """As `paint`, but a body in pieces or with no muscle has a defect, and is not repaired."""
+        wanted, codes = traits[:, 0] > 0, np.take(self.materials, traits[:, 1:].argmax(axis=1))
+        whole = grown(traits[:, 0].reshape(-1, *self.grid)).reshape(wanted.shape)
+        flaws = np.where((wanted & ~whole).any(axis=1), Failure.DISCONNECTED, Failure.NONE)
+        flaws[~(wanted & np.isin(codes, MUSCLES)).any(axis=1)] = Failure.EMPTY
+        return replace(self.paint(traits), flaws=flaws.astype(np.int8))
 
 
-class _Separate(VoxelGenetics):
-    def __init__(self, variation: BrainAndBody, grow: Callable[[Genomes], Voxels]) -> None:
-        super().__init__(variation)
-        self._split, self._grow = variation.brain_genes, grow
+def same_voxels(before: Genomes, after: Genomes, grow: Callable[[Genomes], Voxels]) -> Flags:
+    return np.asarray((grow(before).flat == grow(after).flat).all(axis=1))
 
-    def develop(self, genomes: Genomes) -> tuple[Voxels, Floats]:
-        return self._grow(genomes[:, self._split :]), genomes[:, : self._split]
+
+class VoxelsAndBrain(SeparateBrain, VoxelEncoding):
+    """An encoding of a voxel body alone. The brain's genes lie before the body's."""
+
+    def alike(self, before: Genomes, after: Genomes, grow: Callable[[Genomes], Voxels]) -> Flags:
+        return same_voxels(before, after, grow)

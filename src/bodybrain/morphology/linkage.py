@@ -5,7 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from bodybrain.core.arrays import Floats, Indices
+from bodybrain.core.arrays import Flags, Floats, Indices
+from bodybrain.core.records import Defects, Failure
+
+SPECK_M = 1e-5
+"""The side of a part that a body lacks. It is locked at the centre of its parent, and weighs
+nothing to speak of, so bodies of different shapes can share one tree."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +39,39 @@ class Linkage:
     torque_n_m: Floats
     speed_rad_s: Floats
 
+    broken: Flags | None = None
+    """(batch,): which grew with a part that was joined to nothing."""
+
     def __len__(self) -> int:
         return int(self.length_m.shape[1])
 
     def take(self, indices: Indices) -> Self:
         arrays = (field.name for field in fields(self) if field.type is Floats)
-        return replace(self, **{name: getattr(self, name).take(indices, 1) for name in arrays})
+        taken = {name: getattr(self, name).take(indices, 1) for name in arrays}
+        return replace(self, broken=None if self.broken is None else self.broken[indices], **taken)
+
+    @property
+    def present(self) -> Flags:
+        return self.length_m > 2 * SPECK_M
+
+    @property
+    def defects(self) -> Defects:
+        defects = np.where(self.present[1:].any(axis=0), Failure.NONE, Failure.EMPTY)
+        broken = False if self.broken is None else self.broken
+        return np.where(broken, Failure.DISCONNECTED, defects).astype(np.int8)
+
+    def alone(self, column: int) -> tuple[Self, Indices]:
+        """One body without the parts that it lacks, and the numbers that the rest have here."""
+        parts = np.flatnonzero(self.present[:, column])
+        arrays = {f.name: getattr(self, f.name) for f in fields(self) if f.type is Floats}
+        own = {
+            name: rows[parts if len(rows) == len(self.names) else parts[1:] - 1, column, None]
+            for name, rows in arrays.items()
+        }
+        parents = np.searchsorted(parts, np.take(self.parents, parts[1:] - 1))
+        return type(self)(
+            tuple(self.names[p] for p in parts), tuple(parents.tolist()), **own
+        ), parts
 
     @property
     def mass_kg(self) -> Floats:

@@ -25,6 +25,9 @@ class PartPlan(Settings):
     parent: str | None = None
     """The part that it is joined to, listed above it. The default is the one just above."""
 
+    twin: str | None = None
+    """A part listed above, whose genes this one shares, so that the two change alike."""
+
     length_m: float = Field(0.8, ge=0.01, le=20)
     """From rear to tip."""
 
@@ -74,11 +77,14 @@ class LinkagePlan(Settings):
         for part in self.part:
             if part.name.lower() in map(str.lower, above):
                 raise ValueError(f"two parts are named '{part.name}'. Rename one.")
-            if part.parent is not None and part.parent.lower() not in map(str.lower, above):
-                fix = suggest(part.parent, above) if above else "The first part has no parent."
-                raise ValueError(
-                    f"'{part.parent}', the parent of '{part.name}', is not listed above it. {fix}"
-                )
+            for role, other in (("parent", part.parent), ("twin", part.twin)):
+                if other is not None and other.lower() not in map(str.lower, above):
+                    fix = suggest(other, above) if above else f"The first part has no {role}."
+                    raise ValueError(
+                        f"'{other}', the {role} of '{part.name}', is not listed above it. {fix}"
+                    )
+            if part.twin is not None and part.twin.lower() == above[0].lower():
+                raise ValueError(f"the first part has no joint, so '{part.name}' cannot twin it.")
             above.append(part.name)
         return self
 
@@ -95,6 +101,12 @@ class LinkagePlan(Settings):
             for number in range(1, segments)
         )
         return cls(part=(PartPlan(name="torso"), *trailing))
+
+    @property
+    def twins(self) -> list[tuple[int, int]]:
+        """The numbers of each part that has a twin, and of that twin."""
+        names = [part.name.lower() for part in self.part]
+        return [(n, names.index(p.twin.lower())) for n, p in enumerate(self.part) if p.twin]
 
     def build(self) -> Linkage:
         """The body, as a batch of one."""

@@ -21,9 +21,12 @@ class LinkageState:
     They are all views of `rows`. Positions are of the parts' centres; angles are not wrapped.
     """
 
-    def __init__(self, parts: int, batch: int) -> None:
-        self.rows: Floats = aligned_zeros((9 * parts, batch))
-        table = self.rows.reshape(9, parts, batch)
+    def __init__(self, bodies: Linkage, notes: int = 0) -> None:
+        self.bodies, (parts, batch) = bodies, bodies.length_m.shape
+        self.rows: Floats = aligned_zeros((9 * parts + notes, batch))
+        self.notes: Floats = self.rows[9 * parts :]
+        """For the task to write to. They are zero at the start of an episode."""
+        table = self.rows[: 9 * parts].reshape(9, parts, batch)
         self.x: Floats = table[X]
         self.y: Floats = table[Y]
         self.angle: Floats = table[ANGLE]
@@ -61,13 +64,18 @@ class LinkageScene:
 
     @classmethod
     def empty(
-        cls, bodies: Linkage, ground: Ground, control_step_s: float, time_step_factor: float = 1.0
+        cls,
+        bodies: Linkage,
+        ground: Ground,
+        control_step_s: float,
+        time_step_factor: float = 1.0,
+        notes: int = 0,
     ) -> "LinkageScene":
         """A scene with its state at zero and its motors off."""
         parts, batch = bodies.length_m.shape
         variation = np.ones(batch, np.float32), np.ones(batch, np.float32), np.zeros(batch, bool)
         motors = aligned_zeros((parts - 1, batch)), aligned_zeros((parts - 1, batch))
-        state = LinkageState(parts, batch)
+        state = LinkageState(bodies, notes)
         return cls(bodies, ground, state, control_step_s, time_step_factor, *variation, *motors)
 
     @staticmethod

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bodybrain.core.arrays import Flags, Floats, Indices
+from bodybrain.core.arrays import Doubles, Flags, Floats, Indices
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Engine
 
@@ -68,9 +68,11 @@ class Cells:
     """(batch, cells): the number of the object that each is part of."""
 
     def faces(self, body: int) -> tuple[Indices, Indices]:
-        """For each exposed face of one solid body: its cell, and its four points."""
+        """For each exposed face of one body: its cell, and its points."""
         cell, side = np.nonzero(self.exposed[body])
-        return cell, self.corners[body][cell[:, None], FACE_CORNERS[3][side]]
+        return cell, self.corners[body][
+            cell[:, None], FACE_CORNERS[self.exposed.shape[2] // 2][side]
+        ]
 
 
 FACE_CORNERS = {
@@ -236,6 +238,12 @@ class SpringScene:
             )
         plain = math.ceil(self.control_step_s / (engine.time_step_s or safe_s) - 1e-6)
         return max(1, round(plain / self.time_step_factor))
+
+    def rest_lengths_m(self, column: int) -> Doubles:
+        """(springs,), under one body's commands."""
+        springs, drives = self.net.springs, self.net.drives
+        strokes = drives.stroke_m[column] * self.commands[column, drives.motors]
+        return springs.length_m[column] + np.bincount(drives.springs, strokes, len(springs.ends))
 
     def energy_j(self, engine: Engine) -> Floats:
         """(batch,): of motion, height and strain, with the motors at rest."""

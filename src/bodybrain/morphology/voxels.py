@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from bodybrain.core.arrays import Flags, Floats, Indices
+from bodybrain.core.records import Defects
 
 EMPTY = 0
 MUSCLES = (3, 4)
@@ -28,6 +29,8 @@ class Voxels:
     """(batch, *grid)"""
     cuts: tuple[tuple[int, int], ...] = ()
     """Pairs of neighbouring voxels that are not joined. All others are."""
+    flaws: Defects | None = None
+    """Where one is not zero, the codes are only a valid stand-in for what grew."""
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -36,7 +39,11 @@ class Voxels:
         return np.array(self.codes[0], dtype)
 
     def take(self, indices: Indices) -> Self:
-        return type(self)(self.codes[indices], self.cuts)
+        return type(self)(self.codes[indices], self.cuts, self.defects[indices])
+
+    @property
+    def defects(self) -> Defects:
+        return np.zeros(len(self), np.int8) if self.flaws is None else self.flaws
 
     @property
     def grid(self) -> tuple[int, ...]:

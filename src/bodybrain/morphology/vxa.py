@@ -6,7 +6,6 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -16,6 +15,7 @@ from bodybrain.core.arrays import Doubles
 from bodybrain.core.errors import UserError, naming
 from bodybrain.core.files import read_bytes
 from bodybrain.morphology.elastic import Material, kinds
+from bodybrain.morphology.markup import parse_xml
 from bodybrain.morphology.voxel_plan import VoxelPlan, check_connected, check_grid, where
 from bodybrain.morphology.voxels import Voxels
 
@@ -65,21 +65,14 @@ class VXA:
         return VoxelPlan.of(np.array(codes)[self.body.codes[0]])
 
 
-class _NoEntities(ElementTree.TreeBuilder):
-    def doctype(self, *_: Any) -> None:
-        raise UserError("a .vxa file has no DOCTYPE. Remove it.")
-
-
 def read_vxa(path: Path) -> VXA:
     data = read_bytes(path, MAX_BYTES)
     with naming(path):
-        try:
-            root = ElementTree.fromstring(
-                data.lstrip(), ElementTree.XMLParser(target=_NoEntities())
-            )
-        except (ElementTree.ParseError, LookupError) as error:
-            raise UserError(f"this is cut short, or not XML ({error}). Save it again.") from None
-        return _read(root)
+        return _read(parse_xml(data))
+
+
+def read_plan(path: Path) -> VoxelPlan:
+    return read_vxa(path).plan()
 
 
 def _read(root: Element) -> VXA:

@@ -140,6 +140,7 @@ def _write_outputs(run: Run, search: Search) -> None:
         "evaluations": totals.evaluations,
         "generations": totals.generation,
         "failures": totals.failures,
+        "failure_reasons": search.reasons,
         "best_fitness": champion.fitness,
         "test_fitness": test["fitness"],
         "measures": test["measures"],
@@ -149,6 +150,7 @@ def _write_outputs(run: Run, search: Search) -> None:
         "champion_generation": champion.generation,
         "champion_hash": hashlib.sha256(champion.genome.tobytes()).hexdigest(),
     }
+    run.folder.write_ancestry(search)
     run.folder.write_json(SUMMARY, summary)
     if costs := run.config.experiment.task.cost_names:
         rows = [(f"pareto:{n}", one.fitness, *own) for n, (one, own) in enumerate(run.front)]

@@ -89,7 +89,8 @@ class Config:
         names, parts = {}, {}
         for kind in registry.PARTS:
             settings = dict(table.get(kind, {}))
-            names[kind] = registry.spelling(kind, str(settings.pop("name", registry.default(kind))))
+            names[kind] = _name(table, kind, trusted)
+            settings.pop("name", None)
             parts[kind] = registry.find(kind, names[kind], trusted).parse(settings, kind)
         config = cls(
             _Top.parse({"seed": table.get("seed", 0)}).seed,
@@ -158,6 +159,15 @@ class Config:
             )
 
 
+def _name(table: Table, kind: str, trusted: Sequence[Path]) -> str:
+    name = registry.spelling(kind, str(table.get(kind, {}).get("name", registry.default(kind))))
+    if kind != "encoding":
+        return name
+    return registry.encoding_for(
+        name, registry.find("task", _name(table, "task", trusted), trusted)
+    )
+
+
 def _installed(kind: str) -> dict[str, type[Part]]:
     parts = {}
     for name in registry.PARTS[kind]:
@@ -203,15 +213,15 @@ def overlay(base: Table, changes: Table, trusted: Sequence[Path] = ()) -> Table:
     check_tables(changes)
     table = copy.deepcopy(base)
     for key, change in changes.items():
-        if key in ("seed", "budget"):
-            table[key] = change
-            continue
-        old = table.get(key, {})
-        if key in registry.PARTS and change.get("name", old.get("name")) != old.get("name"):
-            was = registry.find(key, str(old.get("name", registry.default(key))), trusted)
-            now = registry.find(key, str(change["name"]), trusted)
+        table[key] = change if key in ("seed", "budget") else table.get(key, {}) | change
+    for kind in registry.PARTS:
+        if any("name" in changes.get(key, {}) for key in (kind, "task")) and kind in base:
+            was, now = (
+                registry.find(kind, _name(t, kind, trusted), trusted) for t in (base, table)
+            )
             # A key that neither part has stays, so that its misspelling is reported.
-            dropped = was.model_fields.keys() - now.model_fields.keys()
-            old = {setting: value for setting, value in old.items() if setting not in dropped}
-        table[key] = old | change
+            dropped = (
+                was.model_fields.keys() - now.model_fields.keys() - changes.get(kind, {}).keys()
+            )
+            table[kind] = {key: value for key, value in table[kind].items() if key not in dropped}
     return table

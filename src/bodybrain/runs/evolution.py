@@ -1,6 +1,7 @@
 """The one evolution loop."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypeVar
@@ -10,9 +11,11 @@ import numpy as np
 from bodybrain.controllers.normalise import first_moments, input_scale
 from bodybrain.core.arrays import Doubles
 from bodybrain.core.protocols import Evaluator
-from bodybrain.core.records import TRAINING, Candidates, Individual, Results, State, Trials
+from bodybrain.core.records import TRAINING, Candidates, Failure, Individual, Results, State, Trials
 from bodybrain.core.seeds import episode_seeds, generator
+from bodybrain.evaluation.robot import Robot
 from bodybrain.runs.config import Config
+from bodybrain.runs.pedigree import Ancestor, Pedigree, Registrar, identities
 
 MAX_LOG_ROWS = 4096
 MAX_BESTS = 128
@@ -26,7 +29,7 @@ class Row(NamedTuple):
     steps: int = 0
     evaluations: int = 0
     failures: int = 0
-    """Episodes that blew up."""
+    """Episodes that blew up, or whose body had a defect."""
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     best: float = np.nan
@@ -46,6 +49,11 @@ class Search:
     champion: Individual | None = None
     tallies: Mapping[str, float] = field(default_factory=dict)
     """The sums of the task's `tallies`."""
+    reasons: Mapping[str, int] = field(default_factory=dict)
+    """Why episodes failed, and how many for each reason."""
+    pedigree: Pedigree = field(default_factory=Pedigree)
+    ancestry: tuple[Ancestor, ...] = ()
+    """The champion's line, from its earliest ancestor to itself."""
 
     @classmethod
     def start(cls, config: Config) -> Self:
@@ -97,6 +105,7 @@ def _challenge_is_due(config: Config, search: Search) -> bool:
 def _round(config: Config, search: Search, evaluator: Evaluator) -> Search:
     task, scale = config.experiment.task, input_scale(search.moments)
     rng = generator(config.seed, "round", search.totals.generation + 1)
+    registrar, scored = Registrar(config.experiment.genetics), list[tuple[int, Individual]]()
 
     def evaluate(candidates: Candidates) -> Doubles:
         nonlocal search
@@ -119,23 +128,26 @@ def _round(config: Config, search: Search, evaluator: Evaluator) -> Search:
         ranked = np.where(failed, -np.inf, objectives)
         first = ranked[:, 0].argmax()
         best = Individual(genomes[first].copy(), scale, float(objectives[first, 0]), generation)
+        own = zip(identities(genomes), genomes, objectives[:, 0].tolist(), strict=True)
+        scored.extend((who, Individual(row, scale, score, generation)) for who, row, score in own)
+        unborn = results.failures.reshape(len(genomes), -1).min(axis=1) >= Failure.EMPTY
         row = _counted(search.totals, results)._replace(
             generation=generation,
-            evaluations=search.totals.evaluations + len(genomes),
+            evaluations=search.totals.evaluations + int(np.count_nonzero(~unborn)),
             best=best.fitness,
             median=float(np.median(objectives[:, 0])),
         )
         search = replace(
-            search,
-            tallies=_tallied(config, search, results),
+            _tallied(config, search, results),
             moments=search.moments + results.moments.sum(axis=(0, 1)),
             log=thinned(search.log, row, MAX_LOG_ROWS),
             bests=thinned(search.bests, best, MAX_BESTS),
         )
         return ranked
 
-    state = config.search.advance(search.optimiser, config.experiment.genetics, evaluate, rng)
-    return replace(search, optimiser=state)
+    state = config.search.advance(search.optimiser, registrar, evaluate, rng)
+    pedigree = search.pedigree.after_round(scored, registrar.births, state, search.bests[-1])
+    return replace(search, optimiser=state, pedigree=pedigree)
 
 
 def _challenge(config: Config, search: Search, evaluator: Evaluator) -> Search:
@@ -143,12 +155,21 @@ def _challenge(config: Config, search: Search, evaluator: Evaluator) -> Search:
     challenger, champion = search.favourite(config), search.champion
     seeds = episode_seeds(config.champion.episodes, config.seed, "challenge")
     results = evaluator(challenger.trials(seeds, config.experiment.task.roles, TRAINING))
-    fitness = float(results.fitness.mean())
-    if champion is None or fitness > champion.fitness:
-        champion = replace(challenger, fitness=fitness)
-    tallies = _tallied(config, search, results)
+    challenger = replace(challenger, fitness=float(results.fitness.mean()))
+    search = replace(search, pedigree=search.pedigree.with_favourite(challenger))
+    # A body with a defect scores `failure_fitness`, which a sound one may fall short of.
+    if champion is None or challenger.fitness > champion.fitness or _is_flawed(config, champion):
+        champion = challenger
+        search = replace(search, champion=champion, ancestry=search.pedigree.line())
     row = _counted(search.totals, results)._replace(champion=champion.fitness)
-    return _amend(replace(search, champion=champion, tallies=tallies), **row._asdict())
+    return _amend(_tallied(config, search, results), **row._asdict())
+
+
+def _is_flawed(config: Config, individual: Individual) -> bool:
+    task = config.experiment.task
+    if individual.fitness != task.failure_fitness:
+        return False
+    return bool(Robot(config.experiment, individual).play(np.zeros(1, np.uint64)).failures.any())
 
 
 def _counted(totals: Row, results: Results) -> Row:
@@ -156,9 +177,11 @@ def _counted(totals: Row, results: Results) -> Row:
     return totals._replace(steps=totals.steps + steps, failures=totals.failures + failures)
 
 
-def _tallied(config: Config, search: Search, results: Results) -> dict[str, float]:
+def _tallied(config: Config, search: Search, results: Results) -> Search:
     names = config.experiment.task.tallies
-    return {n: search.tallies.get(n, 0) + float(results.measures[n].sum()) for n in names}
+    tallies = {n: search.tallies.get(n, 0) + float(results.measures[n].sum()) for n in names}
+    reasons = Counter(search.reasons) + Counter(Failure.count(results.failures.max(axis=1)))
+    return replace(search, tallies=tallies, reasons=dict(sorted(reasons.items())))
 
 
 def _amend(search: Search, **figures: float) -> Search:

@@ -1,19 +1,21 @@
 """What can be done with a run's robots: evaluate, audit, replay, report and export.
 
 Each function takes a `Run` or the path of its folder, and `evaluate` and `replay` also that of a
-.vxa file. `individual` picks a generation's best or a Pareto point in place of the champion, and
+.vxa file. `individual` picks a generation's best, a Pareto point or an ancestor in place of the champion, and
 `force` lets an existing file be replaced.
 """
 
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import tomli_w
 
 from bodybrain.core import registry
 from bodybrain.core.arrays import Seeds
 from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.files import AnyPath, new_file, write_bytes, write_text
+from bodybrain.core.records import Descent
 from bodybrain.evaluation import audit as auditing
 from bodybrain.evaluation.robot import Robot
 from bodybrain.runs.export import FORMATS, exported
@@ -139,12 +141,28 @@ def write_report(run: Run, findings: auditing.Audit, path: Path) -> None:
         for best in run.lineup(7)
     ]
     recording = run.champion.record(seed)
-    poses.append((f"champion: {run.champion.individual.fitness:.3g}", recording.pictures[0]))
+    poses.append((f"champion: {run.champion.individual.fitness:.3g}", recording.gait.pictures[0]))
     summary = run.summary if run.finished else None
     settings = tomli_w.dumps(run.folder.table)
-    write_text(
-        path,
-        report_page(Report(_title(run), run.log, summary, poses, recording, findings, settings)),
+    report = Report(
+        _title(run), run.log, summary, poses, _descent(run), recording, findings, settings
+    )
+    write_text(path, report_page(report))
+
+
+def _descent(run: Run) -> Descent:
+    """Up to eight ancestors are drawn: the first, the last, and those that gained most."""
+    line, seed = [ancestor.individual for ancestor in run.ancestry], run.seeds("test")[0]
+    fitness = np.array([one.fitness for one in line])
+    gained = np.diff(np.maximum.accumulate(fitness), prepend=fitness[:1])
+    # Half by gain and half by time, so that neither a leap nor a long drift is missed.
+    progress = gained.cumsum() / (gained.sum() or 1) + np.linspace(0, 1, len(line))
+    shown = np.searchsorted(progress, np.linspace(0, progress.max(initial=0), 8 * bool(line)))
+    return Descent(
+        [one.generation for one in line],
+        fitness.tolist(),
+        [ancestor.birth.crossed for ancestor in run.ancestry],
+        {n: Robot(run.config.experiment, line[n]).pose(seed) for n in shown.tolist()},
     )
 
 
@@ -160,7 +178,7 @@ def export(
     """Write the robot in a form that leaves the lab.
 
     "python" is its brain in plain numpy, "npz" a flat body for Evolution Gym, and "vxa" a solid
-    robot and its world for VoxCAD.
+    robot and its world for VoxCAD. "urdf" is a rigid body, and "mjcf" that body and its world.
     """
     if format.lower() not in FORMATS:
         raise UserError(f"There is no format named '{format}'. {suggest(format, FORMATS)}")

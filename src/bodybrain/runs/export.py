@@ -9,11 +9,18 @@ from dataclasses import dataclass
 from bodybrain.controllers.normalise import LIMIT
 from bodybrain.controllers.phases import Phases
 from bodybrain.core.errors import UserError
-from bodybrain.core.records import Port
+from bodybrain.core.records import Failure, Port
 from bodybrain.evaluation.experiment import Experiment
 from bodybrain.evaluation.robot import Robot
 from bodybrain.morphology.evogym_files import npz_bytes
+from bodybrain.morphology.limb_geometry import depth_m
+from bodybrain.morphology.limb_scene import LimbScene, Medium
+from bodybrain.morphology.limbs import LimbTree, from_linkage
+from bodybrain.morphology.linkage_scene import LinkageScene
+from bodybrain.morphology.mjcf import mjcf_text
+from bodybrain.morphology.urdf_writer import urdf_text
 from bodybrain.runs.voxcad import vxa_file
+from bodybrain.tasks.limbs import LimbTask
 from bodybrain.tasks.solid import SolidTask
 
 _PYTHON = '''\
@@ -94,6 +101,24 @@ class Format:
     """What it is for, if not every robot."""
 
 
+def _rigid(robot: Robot) -> tuple[LimbTree, Medium]:
+    body, task, engine = robot.body, robot.experiment.task, robot.experiment.engine
+    if isinstance(task, LimbTask):
+        scene = LimbScene.empty(body, task.water_kg_m3, task.control_step_s, 1.0)
+        return body.trees[0], scene.medium(engine, 0)
+    tree = from_linkage(body, LinkageScene.friction(engine))
+    return tree, Medium(0.0, LinkageScene.gravity_m_s2(engine), 1.0, 0.002)
+
+
+def _mjcf(robot: Robot) -> bytes:
+    tree, medium = _rigid(robot)
+    return (mjcf_text(tree, medium, depth_m(tree)) + "\n").encode()
+
+
+def _is_rigid(experiment: Experiment) -> bool:
+    return bool({"linkage bodies", "limb bodies"} & experiment.task.needs)
+
+
 FORMATS = {
     "python": Format(lambda robot: python_source(robot).encode()),
     "npz": Format(
@@ -110,6 +135,8 @@ FORMATS = {
         ),
         "a solid voxel body under the controller 'phases', not normalised",
     ),
+    "urdf": Format(lambda robot: urdf_text(_rigid(robot)[0]).encode(), _is_rigid, "a rigid body"),
+    "mjcf": Format(_mjcf, _is_rigid, "a rigid body"),
 }
 
 
@@ -123,4 +150,6 @@ def exported(robot: Robot, name: str) -> bytes:
             f"The format '{name}' holds {FORMATS[name].holds}, which this robot is not. "
             f"Choose from: {', '.join(fitting)}."
         )
+    if name != "python" and (defect := Failure.count(robot.body.defects)):
+        raise UserError(f"This body is {min(defect)}, and no robot. Let the search run longer.")
     return FORMATS[name].write(robot)

@@ -21,14 +21,15 @@ from bodybrain.core.records import Individual
 from bodybrain.runs import storage
 from bodybrain.runs.config import Budget, Config, Table
 from bodybrain.runs.evolution import Row, Search
+from bodybrain.runs.pedigree import Ancestor
 
 FORMAT = 1
 
 CONFIG, VERSIONS, LOG, CHAMPION = "config.toml", "versions.json", "log.csv", "champion.npz"
 CHECKPOINT, PREVIOUS = "checkpoint.npz", "checkpoint.previous.npz"
 SUMMARY, AUDIT, REPLAY, REPORT = "summary.json", "audit.json", "replay.html", "report.html"
-PARETO = "pareto.csv"
-OUTPUTS = (SUMMARY, AUDIT, REPLAY, REPORT, PARETO)
+ANCESTRY, PARETO = "ancestry.npz", "pareto.csv"
+OUTPUTS = (SUMMARY, AUDIT, REPLAY, REPORT, ANCESTRY, PARETO)
 """Written once the search is over."""
 
 _LIBRARIES = (
@@ -41,6 +42,8 @@ _LIBRARIES = (
     "neat-python",
     "box2d",
     "ufal.pybox2d",
+    "mujoco-core",
+    "networkx",
     "pybullet",
 )
 
@@ -153,6 +156,20 @@ class Folder:
             )
         except storage.DamagedError as error:
             raise UserError(f"{error} {fix}") from error
+
+    def write_ancestry(self, search: Search) -> None:
+        """The closing challenge may have crowned a champion that the checkpoint does not know."""
+        storage.write(
+            self.path / ANCESTRY, storage.pack_ancestors(search.ancestry), self._fingerprint
+        )
+
+    def ancestry(self) -> tuple[Ancestor, ...] | None:
+        if not (self.path / ANCESTRY).exists():
+            return None
+        try:
+            return storage.read(self.path / ANCESTRY, storage.unpack_ancestors, self._fingerprint)
+        except storage.DamagedError as error:
+            raise UserError(f"{error} `bodybrain resume {self.path}` writes it.") from error
 
     def discard_outputs(self) -> None:
         """They describe a champion that a longer search is about to replace."""

@@ -1,34 +1,35 @@
 """Where a configuration comes from: a preset or a file, and settings given on top."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.files import AnyPath, parse_toml, read_toml
-from bodybrain.morphology.evogym_files import read_npz, read_world, read_world_robot
-from bodybrain.morphology.vxa import read_vxa
 from bodybrain.runs.config import Config, Table, overlay
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
-FILE_SETTINGS: dict[tuple[str, str], dict[str, Callable[[Path], Any]]] = {
+FILE_SETTINGS = {
     ("encoding", "body"): {
-        ".npz": read_npz,
-        ".json": read_world_robot,
-        ".vxa": lambda path: read_vxa(path).plan(),
+        ".npz": "evogym_files:read_npz",
+        ".json": "evogym_files:read_world_robot",
+        ".vxa": "vxa:read_plan",
+        ".urdf": "urdf:read_urdf",
     },
-    ("task", "terrain"): {".json": read_world},
+    ("task", "terrain"): {".json": "evogym_files:read_world"},
 }
-"""Settings that may name a file, and the readers of those that are not TOML. The contents replace
-the name, so a run stands alone."""
+"""Settings that may name a file, and the readers in `morphology` of those that are not TOML. The
+contents replace the name, so a run stands alone."""
 
 
 def read_preset(name: str) -> tuple[str, Table]:
     """A preset's one-line summary, and its tables."""
     if name.lower() not in PRESETS:
         raise UserError(f"There is no preset or file named '{name}'. {suggest(name, PRESETS)}")
-    table = read_toml(PRESETS[name.lower()])
+    path = PRESETS[name.lower()]
+    table = _with_files(read_toml(path), path.parent)
     return table.pop("summary"), table
 
 
@@ -81,8 +82,9 @@ def _with_files(table: Table, folder: Path) -> Table:
         settings = table.get(section)
         if isinstance(settings, dict) and isinstance(settings.get(key), str | Path):
             path = folder / Path(settings[key]).expanduser()
-            reader = readers.get(path.suffix.lower())
-            settings[key] = (
-                reader(path).model_dump(exclude_none=True) if reader else read_toml(path)
-            )
+            if reader := readers.get(path.suffix.lower()):
+                plan = resolve_name(f"bodybrain.morphology.{reader}")(path)
+                settings[key] = plan.model_dump(exclude_none=True)
+            else:
+                settings[key] = read_toml(path)
     return table

@@ -13,11 +13,13 @@ from bodybrain.core.errors import UserError
 from bodybrain.core.files import replacing
 from bodybrain.core.records import Individual, InputScale
 from bodybrain.runs.evolution import Row, Search
+from bodybrain.runs.pedigree import NOBODY, Ancestor, Birth, Pedigree
 
 Arrays = dict[str, NDArray[Any]]
 Stored = TypeVar("Stored")
 
 _LOG = np.dtype(list(Row.__annotations__.items()))
+_BIRTH = np.dtype([("mother", np.uint64), ("crossed", bool)])
 
 
 class DamagedError(UserError):
@@ -72,8 +74,30 @@ def unpack_individuals(arrays: Arrays) -> tuple[Individual, ...]:
     )
 
 
+def pack_ancestors(ancestors: Sequence[Ancestor]) -> Arrays:
+    births = np.array([ancestor.birth for ancestor in ancestors], _BIRTH)
+    return {**pack_individuals([ancestor.individual for ancestor in ancestors]), "birth": births}
+
+
+def unpack_ancestors(arrays: Arrays) -> tuple[Ancestor, ...]:
+    if not arrays:
+        return ()
+    births = map(Birth._make, arrays["birth"].tolist())
+    return tuple(map(Ancestor, unpack_individuals(arrays), births))
+
+
 def pack_search(search: Search) -> Arrays:
+    pedigree = search.pedigree
     groups = {
+        "reasons": {name: np.array(count) for name, count in search.reasons.items()},
+        "ancestry": pack_ancestors(search.ancestry),
+        "ancestors": pack_ancestors(list(pedigree.ancestors.values())),
+        "pedigree": {
+            "ancestors": np.array(list(pedigree.ancestors), np.uint64),
+            "unborn": np.array(list(pedigree.births), np.uint64),
+            "births": np.array(list(pedigree.births.values()), _BIRTH),
+            "favourite": np.array(pedigree.favourite, np.uint64),
+        },
         "optimiser": search.optimiser,
         "tallies": {name: np.array(total) for name, total in search.tallies.items()},
         "bests": pack_individuals(search.bests),
@@ -87,7 +111,18 @@ def unpack_search(arrays: Arrays) -> Search:
     def group(prefix: str) -> Arrays:
         return {k.removeprefix(prefix): a for k, a in arrays.items() if k.startswith(prefix)}
 
+    known = {name: a.tolist() for name, a in group("pedigree/").items()}
+    ancestors = unpack_ancestors(group("ancestors/"))
     return Search(
+        reasons={name: int(count) for name, count in group("reasons/").items()},
+        ancestry=unpack_ancestors(group("ancestry/")),
+        pedigree=Pedigree(
+            dict(zip(known.get("ancestors", ()), ancestors, strict=True)),
+            dict(
+                zip(known.get("unborn", ()), map(Birth._make, known.get("births", ())), strict=True)
+            ),
+            known.get("favourite", NOBODY),
+        ),
         optimiser=group("optimiser/"),
         tallies={name: float(total) for name, total in group("tallies/").items()},
         moments=arrays["moments"],

@@ -17,12 +17,13 @@ from bodybrain.evaluation.robot import Robot
 from bodybrain.runs.config import Config, Table, check_tables, overlay
 from bodybrain.runs.evolution import Row, Search
 from bodybrain.runs.folder import SUMMARY, Folder
+from bodybrain.runs.pedigree import Ancestor
 from bodybrain.runs.sources import nest
 
 Dotted = Mapping[str, Any]
 """Settings by their dotted keys, such as `{"engine.friction": 0.5}`."""
 Choice = int | str | None
-"""The champion, a generation's best by its number, or a Pareto point such as "pareto:2"."""
+"""The champion, a generation's best by its number, or one such as "pareto:2" or "ancestor:0"."""
 
 
 def world_changes(engine: str | None, settings: Dotted | None) -> Table:
@@ -107,6 +108,12 @@ class Run:
             for genome, (fitness, *rest) in zip(front[0], front[1].tolist(), strict=True)
         ]
 
+    @cached_property
+    def ancestry(self) -> tuple[Ancestor, ...]:
+        """The champion's mother's line, from the earliest to the champion itself."""
+        written = self.folder.ancestry()
+        return self._search.ancestry if written is None else written
+
     def seeds(self, purpose: str, episodes: int | None = None, seed: int | None = None) -> Seeds:
         """Episodes that the search never met."""
         count = self.config.champion.test_episodes if episodes is None else episodes
@@ -124,10 +131,18 @@ class Run:
     def _individual(self, choice: Choice) -> Individual:
         if choice is None:
             return self.champion.individual
-        if not (match := re.fullmatch(r"(pareto:)?(-?\d{1,18})", str(choice).strip().lower())):
-            raise UserError(f"'{choice}' is no individual. Give a generation, or pareto:N.")
+        if not (
+            match := re.fullmatch(r"(pareto:|ancestor:)?(-?\d{1,18})", str(choice).strip().lower())
+        ):
+            raise UserError(
+                f"'{choice}' is no individual. Give a generation, pareto:N or ancestor:N."
+            )
         if not match[1]:
             return self._best(int(match[2]))
+        if match[1] == "ancestor:":
+            if not 0 <= int(match[2]) < len(self.ancestry):
+                raise UserError(f"The run has no {choice}. It keeps {len(self.ancestry)}, from 0.")
+            return self.ancestry[int(match[2])].individual
         if not 0 <= int(match[2]) < len(self.front):
             last = f"0 to {len(self.front) - 1}" if self.front else 'kept by "nsga2" and "afpo"'
             raise UserError(f"The run has no {choice}. Pareto points are {last}.")

@@ -27,8 +27,9 @@ class _Parent(NamedTuple):
 class GeneticAlgorithm(Breeding):
     """Select parents, cross and mutate them, and keep an elite unchanged."""
 
-    selection: Literal["tournament", "proportional"] = "tournament"
-    """"proportional" draws parents by how far their fitness is above the generation's lowest."""
+    selection: Literal["tournament", "proportional", "elite"] = "tournament"
+    """"proportional" draws parents by how far their fitness is above the generation's lowest.
+    "elite" draws them from the elite alone, likewise."""
 
     tournament_size: Count = Field(8, ge=1, le=1000)
     """Each parent is the best of this many, drawn at random."""
@@ -45,6 +46,8 @@ class GeneticAlgorithm(Breeding):
             raise ValueError(
                 f"the elite leaves no room for children. Set it below {self.population}."
             )
+        if self.selection == "elite" and not self.elite:
+            raise ValueError("there is no elite to draw parents from. Raise elite.")
         return self
 
     def breed(
@@ -54,14 +57,16 @@ class GeneticAlgorithm(Breeding):
         sound = np.isfinite(fitness)
         worth = np.where(sound, fitness - min(fitness[sound], default=0) + 1e-9, 1e-18)
         parents = [_Parent(row, _Fitness((value,))) for row, value in enumerate(worth.tolist())]
-        count = self.population - self.elite
+        count, best = self.population - self.elite, tools.selBest(parents, self.elite)
         with seeded_globals(rng):
             if self.selection == "tournament":
                 chosen = tools.selTournament(parents, 2 * count, self.tournament_size)
+            elif self.selection == "elite":
+                chosen = tools.selStochasticUniversalSampling(best, 2 * count)
             else:
                 chosen = tools.selStochasticUniversalSampling(parents, 2 * count)
         mothers, fathers = rng.permutation([parent.row for parent in chosen]).reshape(2, count)
         children, crossed = genomes[mothers], rng.random(count) < self.crossover_rate
         children[crossed] = variation.cross(children[crossed], genomes[fathers[crossed]], rng)
-        elite = [parent.row for parent in tools.selBest(parents, self.elite)]
+        elite = [parent.row for parent in best]
         return np.concatenate([genomes[elite], variation.mutate(children, rng)])

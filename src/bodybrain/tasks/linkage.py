@@ -28,6 +28,13 @@ class LinkageTask(Task):
     """Where the torso's centre starts. The robot is raised from there to clear the ground."""
     extra_sensors: ClassVar[tuple[str, ...]] = ()
     """The names of the rows that `sense` gives."""
+    notes: ClassVar[int] = 0
+    """Rows of `state.notes`, in which `reward` can keep what it must remember."""
+    powered: ClassVar[bool] = True
+    """Whether the joints have motors."""
+
+    push_m_s: float = Field(0.0, ge=-100, le=100)
+    """The forward speed with which a robot starts."""
 
     steps: Count = Field(400, ge=1, le=100_000)
     """Control steps in an episode."""
@@ -94,7 +101,7 @@ class LinkageTask(Task):
                 strict=True,
             )
         ]
-        return Ports(tuple(sensors), tuple(motors))
+        return Ports(tuple(sensors), tuple(motors) * self.powered)
 
     def world(self, bodies: Linkage, engine: Engine, conditions: Conditions) -> World:
         return LinkageWorld(self, bodies, engine, conditions)

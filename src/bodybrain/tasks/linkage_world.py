@@ -58,12 +58,12 @@ class LinkageWorld(World):
 
         seeds = np.zeros(batch, np.uint64)
         self.scene = LinkageScene.empty(
-            bodies, task.ground(seeds), task.control_step_s, conditions.time_step
+            bodies, task.ground(seeds), task.control_step_s, conditions.time_step, task.notes
         )
         self._task, self._conditions = task, conditions
         self._gravity = LinkageScene.gravity_m_s2(engine)
         self._simulation = engine.simulate(self.scene)
-        self._start, self._before = LinkageState(parts, batch), LinkageState(parts, batch)
+        self._start, self._before = (LinkageState(bodies, task.notes) for _ in range(2))
 
         sensors = standard_sensors(bodies)
         self._sensor_rows = np.array([sensor.quantity * parts + sensor.part for sensor in sensors])
@@ -92,8 +92,9 @@ class LinkageWorld(World):
         self._noise.restart(seeds, which)
         self._vary(seeds, which)
         self._place(which)
-        self.running |= which
-        self.steps[which], self.failures[which], self._energy[0, which] = 0, Failure.NONE, np.inf
+        defects = scene.bodies.defects[which]
+        self.running[which], self.failures[which] = defects == Failure.NONE, defects
+        self.steps[which], self._energy[0, which] = 0, np.inf
         self._simulation.reset(which)
         # One unscored step with the motors off gives the sensors their first readings.
         scene.motor_torque_n_m[:] = 0
@@ -106,8 +107,9 @@ class LinkageWorld(World):
 
     def step(self, actions: Floats) -> Floats:
         scene, task, running = self.scene, self._task, self.running
-        self._actions[:] = actions
-        self._noise.add_normal(self._actions, self._action_noise, running)
+        if task.powered:
+            self._actions[:] = actions
+            self._noise.add_normal(self._actions, self._action_noise, running)
         drive(
             self._actions,
             scene.bodies.speed_rad_s,
@@ -145,13 +147,13 @@ class LinkageWorld(World):
 
     def picture(self, column: int) -> Picture:
         state, ground = self.scene.state, self.scene.ground
-        body = self.scene.bodies.take(np.array([column]))
-        pose = state.x[:, [column]], state.y[:, [column]], state.angle[:, [column]]
+        body, parts = self.scene.bodies.alone(column)
+        pose = [values[parts, column, None] for values in (state.x, state.y, state.angle)]
         return Picture(
             names=body.names,
             outlines=body.corners(*pose)[..., 0].T,
             joints=body.hinges(*pose)[0][..., 0].T,
-            touching=state.touching[:, column] > 0,
+            touching=state.touching[parts, column] > 0,
             ground=np.stack([ground.x_m, ground.heights_m[column]], axis=1),
         )
 
@@ -183,6 +185,7 @@ class LinkageWorld(World):
         state.rows[:, which] = 0
         for target, values in ((state.x, x), (state.y, y), (state.angle, angle)):
             np.copyto(target, values, where=which)
+        state.vx[:, which] = self._task.push_m_s
 
     def _advance(self, which: Flags) -> None:
         """Step the physics, and throw out any robot that it has broken."""

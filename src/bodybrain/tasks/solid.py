@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from bodybrain.core.arrays import Flags, Floats, Indices, Seeds
+from bodybrain.core.arrays import Flags, Floats, Indices
 from bodybrain.core.errors import UserError
 from bodybrain.core.jit import kernel
 from bodybrain.core.protocols import Engine, World
@@ -18,11 +18,10 @@ from bodybrain.morphology.lattice import each_once
 from bodybrain.morphology.springs import Setting, SpringScene
 from bodybrain.morphology.voxel_plan import MAX_BODY_VOXELS
 from bodybrain.morphology.voxels import Voxels
+from bodybrain.tasks.springs import MAX_PHYSICS_STEPS, Drive
 from bodybrain.tasks.voxel import VoxelTask
-from bodybrain.tasks.voxel_world import Drive, VoxelWorld
+from bodybrain.tasks.voxel_world import VoxelWorld
 
-MAX_PHYSICS_STEPS = 10_000_000
-"""In an episode."""
 _LOOKS = ("soft", "rigid", "muscle", "opposite muscle")
 
 
@@ -146,9 +145,6 @@ class _SolidWorld(VoxelWorld):
         self._origin_m = np.zeros_like(self.centre_m[:2])
         self._distance_m, self._upright, self._fitness = np.zeros((3, len(bodies)), np.float32)
         self._edges = np.ascontiguousarray(self.corners[..., [0, 4]])
-
-    def arrange(self, seeds: Seeds, which: Flags) -> None:
-        """Every episode starts as it was built."""
 
     def begin(self, which: Flags) -> None:
         self._origin_m[:, which] = self.centre_m[:2, which]

@@ -3,13 +3,11 @@
 from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
 
 from bodybrain.core.errors import UserError
-from bodybrain.core.protocols import Task
 from bodybrain.core.records import Port, Ports
-from bodybrain.core.settings import Count
 from bodybrain.morphology.voxels import MUSCLES, Voxels, places
+from bodybrain.tasks.springs import SpringTask
 
 CODES = 4
 SHAPE_GAIN = 2.0
@@ -17,26 +15,16 @@ PLACE_GAIN = 0.3
 """These bring a voxel's sensors to about 1."""
 
 
-class VoxelTask(Task):
+class VoxelTask(SpringTask):
     """Every voxel of the grid has a motor, so that all bodies on one grid have the same ports."""
 
-    provides: ClassVar = frozenset({"a clock"})
     dimensions: ClassVar[int]
-
-    cycle_steps: Count = Field(25, ge=2, le=100_000)
-    """Control steps in a cycle of the clock, which a brain reads as a sine and a cosine."""
 
     voxel_sensors: bool = True
     """Whether each voxel senses its material, its shape and its place in the body."""
 
     costs: tuple[Literal["voxels", "muscles", "joins"], ...] = ()
     """Counts to keep low, each as an objective of its own, for "nsga2" or "afpo"."""
-
-    training_action_noise: float = Field(0.05, ge=0, le=10)
-    """Deviation of the noise on each motor command during the search."""
-
-    training_variation: float = Field(0.05, ge=0, le=0.2)
-    """During the search, each episode draws friction and mass to within this share."""
 
     @property
     def cost_names(self) -> tuple[str, ...]:
@@ -61,8 +49,7 @@ class VoxelTask(Task):
             change = f"{SHAPE_GAIN:g} x the change in {a} of its mean edge along {{}}, in voxels"
             kinds |= {f"d{a}/d{b}": change.format(b) for b in axes}
             kinds[a] = f"{PLACE_GAIN:g} x its {a} from the centre of the body, in voxels"
-        cycle = f"of a cycle of {self.cycle_steps} steps"
-        sensors = [*(Port(f"clock.{f}", (), f"{f} {cycle}") for f in ("sin", "cos")), *common]
+        sensors = [*self.clock_ports, *common]
         motors = []
         centres = (corners - corners.max(axis=0) / 2).tolist()
         for index, centre in zip(np.ndindex(bodies.grid), map(tuple, centres), strict=True):

@@ -53,7 +53,8 @@ def follow(recording: Recording) -> Camera:
         room = np.median(high[:, 1] - low[:, 1])
         low[:, 1], high[:, 1] = low[:, 1] - 0.15 * room, high[:, 1] + 0.5 * room
     elif not is_solid(first):
-        low[:, 1] = np.minimum(low[:, 1], ground_level(first, (low + high)[:, 0] / 2))
+        dry = ~np.array([picture.water for picture in recording.pictures])
+        low[dry, 1] = np.minimum(low[dry, 1], ground_level(first, (low + high)[dry, 0] / 2))
     aim = np.stack([(low + high)[:, 0] / 2, low[:, 1]], axis=1)
 
     reach = max(1, round(SMOOTHING_S / (recording.step_s * slowed(recording))))
@@ -70,4 +71,4 @@ def follow(recording: Recording) -> Camera:
         ASPECT * (path[:, 1] - low[:, 1]).max() / (0.18 if first.materials else 0.12),
     )
     path[:, 1] += 0.3 * needed / ASPECT
-    return Camera(path, float(needed), float(robot_x(recording)[0]))
+    return Camera(path, float(needed), float(robot_x(recording.gait)[0]))

@@ -1,7 +1,7 @@
 """The report's figures, as SVG text."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec
@@ -11,9 +11,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.patches import ConnectionPatch
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from bodybrain.core.records import Picture, Recording
+from bodybrain.core.records import Descent, Picture, Recording
 from bodybrain.views import projection
 from bodybrain.views.camera import ground_level, robot_x
 from bodybrain.views.palette import THEME, part_colour
@@ -77,23 +78,52 @@ def learning_curve(log: Mapping[str, Sequence[float]], test_fitness: float | Non
 @_svg
 def bodies(poses: Sequence[tuple[str, Picture]]) -> Figure:
     """Labelled poses in a grid, all at one scale."""
-    columns = min(4, len(poses))
-    rows = -(-len(poses) // columns)
-    points = [projection.flat(picture.robot).reshape(-1, 2) for _, picture in poses]
-    width, height = 1.1 * np.max([np.ptp(p, axis=0) for p in points], axis=0)
-    height = np.clip(height, 0.3 * width, None)
-    width = max(width, 0.8 * height)
+    rows, (width, height) = -(-len(poses) // 4), _frame(picture for _, picture in poses)
     figure = Figure((WIDTH_IN, rows * (WIDTH_IN / 4 * height / width + 0.5)))
-    for index, ((label, picture), own) in enumerate(zip(poses, points, strict=True)):
-        axes = figure.add_subplot(rows, 4, index + 1)
-        x, y = (own.min(axis=0) + own.max(axis=0)) / 2
-        _add(axes, projection.polygons(_alone(picture)))
-        axes.set(
-            xlim=(x - width / 2, x + width / 2), ylim=(y - height / 2, y + height / 2), aspect=1
-        )
-        axes.set_title(label, fontsize=9, color=THEME["faint"])
-        axes.set_axis_off()
+    for index, (label, picture) in enumerate(poses):
+        _portrait(figure.add_subplot(rows, 4, index + 1), picture, label, width, height)
     return figure
+
+
+@_svg
+def ancestry(descent: Descent) -> Figure:
+    """The fitness along a line of ancestors, under the bodies of some of them."""
+    (width, height), columns = _frame(descent.poses.values()), max(len(descent.poses), 6)
+    tall = WIDTH_IN / columns * height / width + 0.2
+    figure = Figure((WIDTH_IN, tall + 2.8))
+    grid = figure.add_gridspec(2, columns, height_ratios=(tall, 2.4))
+    axes, line = figure.add_subplot(grid[1, :]), np.array([descent.generations, descent.fitness])
+    axes.plot(*line, ".-", color=THEME["limb"], linewidth=1)
+    if any(descent.crossed):
+        mated = line[:, list(descent.crossed)]
+        axes.plot(*mated, "x", color=THEME["torso"], label="with a father since the last")
+        axes.legend(loc="lower right")
+    axes.set(xlabel="generation", ylabel="fitness")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    for column, (number, picture) in enumerate(descent.poses.items()):
+        portrait = figure.add_subplot(grid[0, column])
+        _portrait(portrait, picture, f"ancestor {number}", width, height)
+        ends = (0.5, 0), tuple(line[:, number]), portrait.transAxes, axes.transData
+        thread = ConnectionPatch(*ends, color=THEME["faint"], linewidth=0.5, in_layout=False)
+        figure.add_artist(thread)
+    return figure
+
+
+def _frame(pictures: Iterable[Picture]) -> tuple[float, float]:
+    """A width and a height that hold any of the robots."""
+    spans = [np.ptp(projection.flat(picture.robot), axis=(0, 1)) for picture in pictures]
+    width, height = 1.1 * np.max(spans, axis=0)
+    height = max(height, 0.3 * width)
+    return max(width, 0.8 * height), height
+
+
+def _portrait(axes: Axes, picture: Picture, label: str, width: float, height: float) -> None:
+    own = projection.flat(picture.robot)
+    x, y = (own.min(axis=(0, 1)) + own.max(axis=(0, 1))) / 2
+    _add(axes, projection.polygons(_alone(picture)))
+    axes.set(xlim=(x - width / 2, x + width / 2), ylim=(y - height / 2, y + height / 2), aspect=1)
+    axes.set_title(label, fontsize=9, color=THEME["faint"])
+    axes.set_axis_off()
 
 
 def _alone(picture: Picture) -> Picture:
@@ -121,7 +151,7 @@ def strobe(recording: Recording) -> Figure:
     start = robot_x(recording)[0] * (not solid)
     figure = Figure()
     axes = figure.add_subplot()
-    if not solid:
+    if not solid and not pictures[-1].water:
         along = np.linspace(left, right, 600)
         ground = ground_level(pictures[0], along)
         bottom = bottom if pictures[0].materials else ground.min() - 0.1 * span

@@ -18,9 +18,12 @@ OVERSAMPLE = 2  # Pillow does not smooth edges, so draw large and shrink
 def frame(
     picture: Picture, camera: Camera, step: int, size: tuple[int, int], caption: str = ""
 ) -> Image.Image:
-    image = Image.new("RGB", (size[0] * OVERSAMPLE, size[1] * OVERSAMPLE), THEME["sky"])
+    backdrop = THEME["water" if picture.water else "sky"]
+    image = Image.new("RGB", (size[0] * OVERSAMPLE, size[1] * OVERSAMPLE), backdrop)
     canvas = _Canvas(image, camera, camera.centres_m[step])
-    if not projection.is_solid(picture):
+    if picture.water:
+        canvas.water()
+    elif not projection.is_solid(picture):
         canvas.paint(projection.scenery(picture), 1)
         canvas.ground(picture)
     elif len(picture.ground):
@@ -76,10 +79,16 @@ class _Canvas:
             label = f"{round(mark, 6) + 0:g} m"
             self.draw.text((u, v + 10 * self.pen), label, THEME["turf"], anchor="mt")
 
+    def water(self) -> None:
+        """Specks that stay where they are, to show the robot's motion."""
+        specks = np.stack(np.meshgrid(*(self._marks(at, 0.5) for at in self._centre)), axis=2)
+        for speck in self.pixels(specks.reshape(-1, 1, 2)):
+            self.draw.circle(speck, 1.5 * self.pen, THEME["speck"])
+
     def floor(self, picture: Picture) -> None:
         """A grid, whose squares are half a mark wide."""
         self.draw.rectangle((0, 0, *self._size), "#ece7dc")
-        xs, ys = (self._marks(middle, 0.5) for middle in picture.outlines.mean(axis=(0, 1))[:2])
+        xs, ys = (self._marks(middle, 0.5) for middle in picture.robot.mean(axis=(0, 1))[:2])
         lines = [[(x, ys[0], 0), (x, ys[-1], 0)] for x in xs]
         lines += [[(xs[0], y, 0), (xs[-1], y, 0)] for y in ys]
         for line in self.pixels(projection.flat(np.array(lines))):

@@ -9,6 +9,8 @@ from bodybrain.core.records import Picture
 THEME = {
     "paper": "#ffffff",
     "sky": "#f2f6fa",
+    "water": "#d5e9f5",
+    "speck": "#8fb6d0",
     "ground": "#d9d2c3",
     "turf": "#8a806b",
     "ink": "#1d2733",
@@ -24,6 +26,11 @@ MATERIALS = {
     "soft": "#c3ccd6",
     **dict.fromkeys(("horizontal muscle", "muscle"), "#ee7733"),
     **dict.fromkeys(("vertical muscle", "opposite muscle"), "#3390d0"),
+    "root": THEME["torso"],
+    "limb": "#5b93cf",
+    "on the floor": THEME["contact"],
+    "light": "#fff06a",
+    **dict.fromkeys(("bar", "spring"), "#8b96a3"),
 }
 SHADES = 4
 """Of a muscle, each way from rest."""
@@ -35,8 +42,10 @@ def part_colour(part: int, touching: bool) -> str:
 
 def fills(picture: Picture) -> list[str]:
     """Each part's colour. A muscle is darker as it contracts, and paler as it lengthens."""
-    if picture.actuation is None:
+    if not picture.materials:
         return [part_colour(part, flag) for part, flag in enumerate(picture.touching)]
+    if picture.actuation is None:
+        return [MATERIALS[material] for material in picture.materials]
     levels = np.rint(SHADES * np.nan_to_num(picture.actuation)).tolist()
     return [
         shaded(MATERIALS[material], 0.4 * level / SHADES)

@@ -25,16 +25,16 @@ def player_data(recording: Recording) -> dict[str, Any]:
     def units(values: ArrayLike) -> Any:
         return np.rint(np.nan_to_num(values) * (UNITS / camera.width_m)).astype(int).tolist()
 
-    # Corners that are together at the start, the middle and the end are one point.
-    sample = np.dstack(
-        [recording.pictures[at].outlines for at in (0, len(camera.centres_m) // 2, -1)]
-    )
+    # Corners that are always together are one point.
+    weighted = (np.sqrt(2 + n) * p.outlines for n, p in enumerate(recording.pictures))
+    sample = np.nan_to_num(sum(weighted, np.zeros(first.outlines.shape)))
     corners = sample.reshape(-1, sample.shape[2])
     _, kept, parts = np.unique(corners, axis=0, return_index=True, return_inverse=True)
     dimensions = first.outlines.shape[2]
     every = slice(None, None, 1 + len(recording.pictures) * len(kept) * dimensions // MOST_NUMBERS)
     pictures = recording.pictures[every]
     colours, painted = np.unique([fills(picture) for picture in pictures], return_inverse=True)
+    used = {material for picture in pictures for material in set(picture.materials)}
     return {
         "step": recording.step_s * every.step,
         "slowed": slowed(recording),
@@ -51,7 +51,12 @@ def player_data(recording: Recording) -> dict[str, Any]:
         "joints": units([picture.joints for picture in pictures]),
         "colours": colours.tolist(),
         "fills": painted.reshape(len(pictures), -1).tolist(),
-        "materials": {name: MATERIALS[name] for name in sorted(set(first.materials))},
+        "materials": {name: MATERIALS[name] for name in sorted(used)},
+        "muscles": first.actuation is not None,
+        "others": first.others,
+        "water": [int(picture.water) for picture in pictures],
+        "growing": [int(picture.growing) for picture in pictures],
+        "times": recording.times_s[every].round(4).tolist(),
         "orbit": [projection.AZIMUTH, projection.ELEVATION] if dimensions == 3 else None,
         "light": projection.LIGHT,
         "distance": units(robot_x(recording)[every] - camera.start_m),

@@ -57,7 +57,7 @@ def heading_right(recording: Recording) -> Recording:
     """A solid robot's episode, turned so that it starts at the origin and travels along +x."""
     if not is_solid(recording.pictures[0]):
         return recording
-    first, last = (recording.pictures[at].outlines.mean(axis=(0, 1)) for at in (0, -1))
+    first, last = (recording.pictures[at].robot.mean(axis=(0, 1)) for at in (0, -1))
     angle = np.arctan2(last[1] - first[1], last[0] - first[0])
     cos, sin = np.cos(angle), np.sin(angle)
     turn, origin = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), first * (1, 1, 0)

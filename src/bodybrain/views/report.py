@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bodybrain.core.records import Picture, Recording
+from bodybrain.core.records import Descent, Picture, Recording
 from bodybrain.evaluation.audit import Audit
 from bodybrain.views import figures
 from bodybrain.views.pages import render
@@ -18,6 +18,7 @@ class Report:
     summary: Mapping[str, Any] | None
     """None while the search is unfinished."""
     poses: Sequence[tuple[str, Picture]]
+    descent: Descent
     recording: Recording
     audit: Audit
     settings: str
@@ -31,6 +32,7 @@ def report_page(report: Report) -> str:
         replay=player_data(report.recording),
         curve=figures.learning_curve(report.log, test_fitness),
         bodies=figures.bodies(report.poses),
-        strobe=figures.strobe(report.recording),
-        rhythm=figures.rhythm(report.recording),
+        strobe=figures.strobe(report.recording.gait),
+        rhythm=figures.rhythm(report.recording.gait),
+        ancestry=figures.ancestry(report.descent) if report.descent.poses else "",
     )

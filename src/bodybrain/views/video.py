@@ -73,7 +73,9 @@ def _frames(recording: Recording, steps: list[int], size: tuple[int, int]) -> It
     camera, pace = follow(recording), slowed(recording)
     distance = robot_x(recording) - camera.start_m
     digits = max(1, 1 - int(np.floor(np.log10(camera.mark_m))))
+    times_s = recording.times_s
     for step in steps:
-        caption = f"{step * recording.step_s:.{1 if pace == 1 else 2}f} s"
+        caption = f"{times_s[step]:.{1 if pace == 1 else 2}f} s"
         caption += f"     {distance[step]:z.{digits}f} m" + f"     slowed {pace} times" * (pace > 1)
-        yield frame(recording.pictures[step], camera, step, size, caption)
+        picture = recording.pictures[step]
+        yield frame(picture, camera, step, size, "growing" if picture.growing else caption)

@@ -12,7 +12,7 @@ from bodybrain.core.lanemath import clamp
 from bodybrain.core.lanes import Lanes, Mask, any_lane, maximum, minimum, where
 
 PLAY_RAD = 0.035
-"""Joint stops give by two degrees, as Box2D's do. A joint with less range than that is locked."""
+"""Two degrees, the most that a stop gives. A joint with less range than that either way is locked."""
 MAX_RETURN_RAD_S = 2.0
 """A joint that is past its stop comes back no faster than this."""
 FREE_SPEED_RAD_S = 20.0
@@ -38,6 +38,7 @@ def _capped(
 
 @inline
 def prepare_joint(
+    robot: Record,
     model: Record,
     part: Record,
     parent: Record,
@@ -48,7 +49,7 @@ def prepare_joint(
 ) -> None:
     """Turn the motor's command and the limits into bounds on this step's speed and impulse."""
     angle = part.angle - parent.angle
-    play = where(model.upper - model.lower < 2 * PLAY_RAD, 0.0, PLAY_RAD)
+    play = where(model.upper - model.lower < 2 * PLAY_RAD, 0.0, robot.play)
     slowest = minimum((model.lower - play - angle) * (1 / step_s), MAX_RETURN_RAD_S)
     fastest = maximum((model.upper + play - angle) * (1 / step_s), -MAX_RETURN_RAD_S)
     # A motor that drives into a stop acts with it as one constraint, or the two would fight.

@@ -11,7 +11,9 @@ from bodybrain.core.lane_records import record_dtype
 
 Records: TypeAlias = NDArray[Any]
 
-ROBOT = record_dtype(("friction", "contact_slope", "joint_slope", "steady_load", "lands_late"))
+ROBOT = record_dtype(
+    ("friction", "contact_slope", "joint_slope", "steady_load", "play", "lands_late")
+)
 """What holds for a whole robot through an episode: one for each block of sixteen."""
 
 MODEL = record_dtype(

@@ -6,6 +6,7 @@ from bodybrain.core.arrays import WIDTH, Flags
 from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.protocols import Engine, Simulation
 from bodybrain.engines.linkage import layout
+from bodybrain.engines.linkage.constraints import PLAY_RAD
 from bodybrain.engines.linkage.step import step
 from bodybrain.morphology.linkage import total
 from bodybrain.morphology.linkage_scene import LinkageScene
@@ -20,9 +21,10 @@ STEADY_WEIGHTS = 2.0
 
 
 class LinkageSimulation(Simulation):
-    def __init__(self, engine: Engine, passes: int, scene: LinkageScene) -> None:
+    def __init__(self, engine: Engine, passes: int, play_deg: float, scene: LinkageScene) -> None:
         parts, batch = scene.bodies.length_m.shape
         self._engine, self._passes, self._scene = engine, passes, scene
+        self._play_rad = PLAY_RAD * play_deg / 2
         self._substeps = scene.substeps(engine)
         self._gravity_m_s2 = scene.gravity_m_s2(engine)
         self._parents = np.array([0, *scene.bodies.parents])
@@ -56,6 +58,7 @@ class LinkageSimulation(Simulation):
             "contact_slope": CONTACT_SLOPE * whole,
             "joint_slope": JOINT_SLOPE * whole * total(bodies.length_m) ** 2 / 12,
             "steady_load": STEADY_WEIGHTS * self._gravity_m_s2 * whole,
+            "play": np.full_like(whole, self._play_rad),
             "lands_late": scene.lands_late.astype(np.float32),
         }
         for name, values in fields.items():

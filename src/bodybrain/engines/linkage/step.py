@@ -59,7 +59,8 @@ def step(
                 prepare_contact(right, robot, last.right_normal, last.right_tangent, step_s)
                 if i > 0:
                     aim, torque = load(motor_speed, i - 1, block), load(motor_torque, i - 1, block)
-                    prepare_joint(fixed, part, record(parts, parents[i]), last, aim, torque, step_s)
+                    parent = record(parts, parents[i])
+                    prepare_joint(robot, fixed, part, parent, last, aim, torque, step_s)
             _solve_velocities(robot, model, parents, parts, contacts, passes)
             for i in range(len(parts)):
                 part, parent = record(parts, i), record(parts, parents[i])

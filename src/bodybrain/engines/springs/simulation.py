@@ -11,7 +11,7 @@ from bodybrain.core.protocols import Engine, Simulation
 from bodybrain.engines.springs import layout
 from bodybrain.engines.springs.balls import ball_tables
 from bodybrain.engines.springs.corner_tables import corner_tables
-from bodybrain.engines.springs.step import step
+from bodybrain.engines.springs.step import NoContacts, step
 from bodybrain.morphology.springs import FACE_CORNERS, SpringNet, SpringScene
 
 SKIN = {2: 0.12, 3: 0.3}
@@ -23,7 +23,8 @@ class SpringSimulation(Simulation):
         net, setting = scene.net, scene.setting
         self._engine, self._scene, self._substeps = engine, scene, scene.substeps(engine)
         self._model = _pack(net, setting.water_kg_m3)
-        self._contacts = corner_tables(net) if net.dimensions == 2 else ball_tables(net)
+        tables = corner_tables if net.dimensions == 2 else ball_tables
+        self._contacts = tables(net) if setting.contact_n_m else NoContacts()
         self._constants = layout.Constants(
             *np.float32(
                 [  # type: ignore[arg-type, misc]

@@ -1,9 +1,11 @@
 """One control step of a batch of spring nets."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bodybrain.core.arrays import WIDTH, Flags, Floats
-from bodybrain.core.jit import by_record, kernel
+from bodybrain.core.jit import by_record, inline, kernel
 from bodybrain.core.lanes import first_lane, lane_bits, load, store
 from bodybrain.engines.springs.balls import Balls, seek_balls, touch_balls
 from bodybrain.engines.springs.corner_tables import Corners
@@ -11,14 +13,26 @@ from bodybrain.engines.springs.corners import seek_corners, touch_corners
 from bodybrain.engines.springs.forces import actuate, advance, resist
 from bodybrain.engines.springs.layout import DEPTH, TRAVEL, Constants, Model
 
-_seek = by_record({Corners: seek_corners, Balls: seek_balls})
-_touch = by_record({Corners: touch_corners, Balls: touch_balls})
+
+class NoContacts(NamedTuple):
+    """For bodies that pass through themselves."""
+
+    pairs: int = 0
+
+
+@inline
+def _pass_through(*_: object) -> bool:
+    return True
+
+
+_seek = by_record({Corners: seek_corners, Balls: seek_balls, NoContacts: _pass_through})
+_touch = by_record({Corners: touch_corners, Balls: touch_balls, NoContacts: _pass_through})
 
 
 @kernel
 def step(
     model: Model,
-    contacts: Corners | Balls,
+    contacts: Corners | Balls | NoContacts,
     constants: Constants,
     substeps: int,
     running: Flags,

@@ -18,8 +18,9 @@ from bodybrain.tasks.evogym import features
 from bodybrain.tasks.evogym.courses import Course, condition
 from bodybrain.tasks.evogym.features import ROWS, SENSES, SIGNED
 from bodybrain.tasks.evogym.goals import Goals
+from bodybrain.tasks.springs import Drive
 from bodybrain.tasks.voxel import VoxelTask
-from bodybrain.tasks.voxel_world import Drive, VoxelWorld
+from bodybrain.tasks.voxel_world import VoxelWorld
 
 UNSTABLE = -3.0
 """The reward for a robot that folds into itself, which ends its episode."""

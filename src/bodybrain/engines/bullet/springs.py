@@ -1,4 +1,4 @@
-"""PyBullet: the second engine for solid voxels.
+"""A net of springs in PyBullet.
 
 Bullet has no spring whose length can be driven. So each point of the surface is a rigid ball, which
 Bullet moves and holds against the floor with its own solver. Springs, water and contacts between
@@ -6,14 +6,13 @@ voxels are forces from numpy, in double precision. No code is shared with our ke
 """
 
 import weakref
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from bodybrain.core.arrays import Doubles, Flags
-from bodybrain.core.errors import UnavailableError
-from bodybrain.core.protocols import Engine, Simulation
+from bodybrain.core.arrays import Doubles
+from bodybrain.core.protocols import Engine
 from bodybrain.morphology.springs import SpringScene
 
 _STEP = 0.01
@@ -24,41 +23,10 @@ _STUCK = 1e-7
 """Of a voxel. A ball that goes less far in a step is at rest."""
 
 
-class BulletEngine(Engine):
-    """PyBullet, one robot at a time. The audit's second opinion on solid voxels."""
-
-    provides: ClassVar = frozenset({"solid voxel physics"})
-
-    def simulate(self, scene: SpringScene) -> Simulation:
-        try:
-            import pybullet  # it prints a line as it loads
-        except ImportError:
-            raise UnavailableError(
-                "PyBullet is not installed. Add it with: pip install 'bodybrain[pybullet]'"
-            ) from None
-        return _BulletSimulation(pybullet, self, scene)
-
-
-class _BulletSimulation(Simulation):
-    def __init__(self, bullet: Any, engine: Engine, scene: SpringScene) -> None:
-        self._bullet, self._engine, self._scene = bullet, engine, scene
+class SpringRobot:
+    def __init__(self, bullet: Any, engine: Engine, scene: SpringScene, column: int) -> None:
         self._substeps = 2 * scene.substeps(engine)  # plain dampers are stable to half our step
-        self._robots: dict[int, _Robot] = {}
-
-    def reset(self, which: Flags) -> None:
-        step_s = self._scene.control_step_s / self._substeps
-        for column in np.flatnonzero(which).tolist():
-            self._robots[column] = _Robot(self._bullet, self._engine, self._scene, column, step_s)
-
-    def step(self, running: Flags) -> None:
-        for column in np.flatnonzero(running).tolist():
-            self._robots[column].step(self._substeps)
-
-
-class _Robot:
-    def __init__(
-        self, bullet: Any, engine: Engine, scene: SpringScene, column: int, step_s: float
-    ) -> None:
+        step_s = scene.control_step_s / self._substeps
         self._bullet, self._scene, self._column, self._step_s = bullet, scene, column, step_s
         points, springs, cells = scene.net.points, scene.net.springs, scene.net.cells
         self._points = np.flatnonzero(points.mass_kg[column])
@@ -87,8 +55,8 @@ class _Robot:
             floor = bullet.createMultiBody(0, plane, -1, (0, 0, -_RADIUS), **here)
             bullet.changeDynamics(floor, -1, lateralFriction=1, **here)  # Bullet multiplies the two
             bullet.setCollisionFilterGroupMask(floor, -1, _FLOOR, _BALL, **here)
-        # Only the surface can reach the floor. The points within need no collision solver.
-        self._outer = np.unique(self._faces)
+        # Of voxels, only the surface can reach the floor. The rest need no collision solver.
+        self._outer = np.unique(self._faces) if len(faces) else np.arange(len(self._points))
         outer, factor = self._points[self._outer], scene.friction(engine)[column]
         self._free = ~points.pinned[column, self._points, None]
         self._friction = (
@@ -110,13 +78,11 @@ class _Robot:
             bullet.resetBaseVelocity(body, speed.tolist(), **here)
             self._balls.append(body)
 
-    def step(self, substeps: int) -> None:
+    def step(self) -> None:
         scene, column = self._scene, self._column
-        springs, drives = scene.net.springs, scene.net.drives
-        strokes = drives.stroke_m[column] * scene.commands[column, drives.motors]
-        rest = springs.length_m[column] + np.bincount(drives.springs, strokes, len(springs.ends))
+        rest = scene.rest_lengths_m(column)
         self._find_pairs()
-        for _ in range(substeps):
+        for _ in range(self._substeps):
             acceleration = self._acceleration(rest[self._springs]) * self._free
             velocity = self._velocity + self._step_s * (acceleration + self._gravity * self._free)
             position = self._position + self._step_s * velocity

@@ -1,0 +1,1 @@
+"""PyBullet: the second engine for solid springs and for limb trees."""
