@@ -23,8 +23,13 @@ def test_list(cli):
     assert all(preset.keys() == {"name", "summary", "engines", "formats"} for preset in presets)
     flat = ["native", "evogym"], ["python", "npz"]
     solid = ["native", "pybullet"], ["python", "vxa"]
+    rigid = ["python", "urdf", "mjcf"]
+    limbs = ["mujoco", "pybullet"], rigid
     assert {preset["name"]: (preset["engines"], preset["formats"]) for preset in presets} == {
-        "walker": (["native", "box2d"], ["python"]),
+        **dict.fromkeys(("walker", "half-cheetah", "passive-walker"), (["native", "box2d"], rigid)),
+        **dict.fromkeys(("sims-walker", "sims-swimmer", "balance-bot"), limbs),
+        "golem": (["native", "pybullet"], ["python"]),
+        "cells": (["native", "box2d"], ["python"]),
         **dict.fromkeys(("voxel-walker", "voxel-hyperneat"), flat),
         **dict.fromkeys(("voxel3d-walker", "xenobot"), solid),
     }

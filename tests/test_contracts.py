@@ -5,16 +5,26 @@ import pytest
 
 from bodybrain import testing
 from bodybrain.controllers.feedforward import FeedForward
+from bodybrain.controllers.neurons import Neurons
 from bodybrain.controllers.phases import Phases
 from bodybrain.controllers.shared import Shared
 from bodybrain.core.registry import PARTS, find, names
+from bodybrain.engines.mujoco import MuJoCoEngine
+from bodybrain.genomes.cells import CellBodies
 from bodybrain.genomes.direct import Direct
+from bodybrain.genomes.golem import TrussTuples
+from bodybrain.genomes.graph import Graph
 from bodybrain.genomes.grid import Grid
+from bodybrain.runs.sources import load_config
 from bodybrain.search.steady_state import SteadyState
 from bodybrain.tasks.evogym.task import EvoGymTask
+from bodybrain.tasks.limbs import Walk
 from bodybrain.tasks.solid import SolidTask
+from bodybrain.tasks.tissue import TissueTask
+from bodybrain.tasks.truss import TrussTask
 from bodybrain.tasks.walker import Walker
 from test_physics import QUADRUPED
+from test_urdf import BALANCE_BOT
 
 SHORT = Walker(steps=40)
 CHECKS = {
@@ -32,18 +42,46 @@ FAMILIES = {
         "encoding": Grid(shape=(3, 3, 2)),
         "controller": Phases(),
     },
+    "truss": {
+        "task": TrussTask(steps=30, settling_steps=2),
+        "encoding": TrussTuples(structure_rate=0.9),
+        "controller": Neurons(hold_steps=3),
+    },
+    "tissue": {
+        "task": TissueTask(steps=10, settling_steps=2),
+        "encoding": CellBodies(),
+        "controller": Phases(),
+    },
+    "limbs": {
+        "task": Walk(steps=10, settling_steps=2),
+        "encoding": Graph(),
+        "controller": Neurons(),
+        "engine": MuJoCoEngine(),
+    },
 }
 SERVES = {
     "direct": "linkage",
     "grid": "flat solid",
     "cppn": "flat solid",
     "hyperneat": "flat solid",
-    "feedforward": "linkage flat",
-    "phases": "flat solid",
+    "direct/voxels": "",  # it is "grid"
+    "direct/limbs": "limbs",
+    "cppn/linkage": "linkage",
+    "tuples": "truss",
+    "tuples/linkage": "linkage",
+    "tuples/voxels": "flat solid",
+    "cells": "tissue",
+    "cells/voxels": "flat solid",
+    "graph": "limbs",
+    "feedforward": "linkage flat truss tissue limbs",
+    "phases": "flat solid truss",
+    "neurons": "truss limbs",
+    "none": "linkage",
+    "mujoco": "limbs",
     "shared": "flat solid",
     "neat": "linkage flat",
     "native": "linkage flat solid",
-    "box2d": "linkage",
+    "box2d": "linkage tissue",
     "pybullet": "",  # these two are slow, and have tests of their own
     "evogym": "",
 }
@@ -55,19 +93,30 @@ SERVES = {
 )
 def test_part(kind, name, family):
     parts = dict(FAMILIES[family])
-    shape = {"shape": (3, 3, 2)} if (kind, family) == ("encoding", "solid") else {}
+    settings = {"shape": (3, 3, 2)} if (kind, family) == ("encoding", "solid") else {}
     if name == "hyperneat":
         parts["controller"] = FeedForward(hidden=(3,))
+    if name == "direct/limbs":
+        settings, parts["controller"] = {"body": BALANCE_BOT}, FeedForward(hidden=())
     parts.pop(kind, None)
-    CHECKS[kind](find(kind, name)(**shape), **parts)
+    CHECKS[kind](find(kind, name)(**settings), **parts)
 
 
 @pytest.mark.parametrize("name", names("task"))
 def test_task(name):
-    if name == "walker":
-        return testing.check_task(find("task", name)())
-    parts = FAMILIES["solid" if name == "voxel3d" else "flat"]
-    return testing.check_task(**parts | {"task": find("task", name)(steps=12)})
+    task = find("task", name)
+    if name in ("walker", "half-cheetah", "passive-walker"):
+        return testing.check_task(task(), encoding=load_config(name, {}).experiment.encoding)
+    family = {"voxel3d": "solid", "truss": "truss", "tissue": "tissue"}.get(name, "flat")
+    parts = FAMILIES["limbs" if name.startswith("limb") else family]
+    settled = {"settling_steps": 2} if "settling_steps" in task.model_fields else {}
+    return testing.check_task(**parts | {"task": task(steps=12, **settled)})
+
+
+@pytest.mark.parametrize("medium", ["land", "water"])
+def test_a_metamorphosis_does_not_depend_on_its_batch(medium):
+    task = TissueTask(steps=4, settling_steps=1, medium=medium)
+    testing.check_task(task, encoding=CellBodies(metamorphosis=True), controller=Phases())
 
 
 def test_a_swimmer_does_not_depend_on_its_batch():

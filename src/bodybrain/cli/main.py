@@ -40,7 +40,7 @@ Workers = Annotated[
 EngineName = Annotated[str | None, Option(metavar="NAME", help="Another engine, such as box2d.")]
 Individual = Annotated[
     str | None,
-    Option(metavar="N|pareto:N", help="Take generation N's best, or that Pareto point."),
+    Option(metavar="N|pareto:N|ancestor:N", help="Take generation N's best, or that other robot."),
 ]
 ImportFrom = Annotated[
     Path | None, Option(metavar="FOLDER", help="Trust this folder for parts named module:Class.")
@@ -167,7 +167,9 @@ def report(
 @app.command()
 def export(
     folder: Folder,
-    form: Annotated[str, Option("--format", metavar="FORMAT", help="python, npz or vxa.")],
+    form: Annotated[
+        str, Option("--format", metavar="FORMAT", help="python, npz, vxa, urdf or mjcf.")
+    ],
     output: Output,
     changes: Set = None,
     individual: Individual = None,

@@ -6,7 +6,7 @@ sensors, and then the units.
 """
 
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -23,6 +23,8 @@ FUNCTIONS = (
     *("interpolate", "integrate", "differentiate", "smooth", "wave", "saw"),
 )
 OFF, SUM, THRESHOLD = range(3)
+
+Units: TypeAlias = dict[int, tuple[str, float, list[int], list[float]]]
 
 
 class Neurons(Controller):
@@ -73,7 +75,7 @@ class Network:
     """Units with a function, a bias, and weighted sources, which count the constant 1, the inputs
     and the units. The first units are the motors'."""
 
-    def __init__(self, units: dict, count: int, motors: int, updates: int, hold: int) -> None:  # type: ignore[type-arg]
+    def __init__(self, units: "Units", count: int, motors: int, updates: int, hold: int) -> None:
         self.units, self.count, self.motors = units, count, motors
         self.updates, self.hold = updates, hold
         self.reset()
@@ -131,8 +133,8 @@ class _Networks(Brains):
         self._values[which] = self._memory[which] = self._steps[which] = 0
 
     def act(self, observations: Floats, running: Flags) -> Floats:
-        state = self._values, self._memory, self._fired, self._steps
-        _think(self._units, *self._pace, observations, running, *state, self._actions)
+        (updates, hold), state = self._pace, (self._values, self._memory, self._fired, self._steps)
+        _think(self._units, updates, hold, observations, running, *state, self._actions)
         return self._actions
 
 
@@ -145,10 +147,10 @@ def _clip(value: float, low: float, high: float) -> float:
 def _fire(row: Floats, seen: Doubles, memory: Doubles, unit: int) -> float:
     """The functions are in the order of `FUNCTIONS`."""
     fan_in, function = len(row) // 2 - 1, int(row[0])
-    total = 0.0
+    total: float = 0.0
     for link in range(2, 2 + fan_in):
         total += seen[int(row[link])] * row[link + fan_in]
-    total += row[1]
+    total += float(row[1])
     if function == SUM:
         return total
     if function == THRESHOLD:

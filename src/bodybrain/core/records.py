@@ -265,7 +265,8 @@ class Recording:
 
     @property
     def times_s(self) -> Doubles:
-        return (np.cumsum([not p.growing for p in self.pictures]) - 1.0).clip(0) * self.step_s
+        steps = np.cumsum([not picture.growing for picture in self.pictures]) - 1
+        return np.asarray(steps.clip(0) * self.step_s)
 
     @property
     def gait(self) -> Self:

@@ -22,6 +22,7 @@ BASES: dict[str, type[Part]] = {
 PARTS = {
     "encoding": {
         "direct": "bodybrain.genomes.direct:Direct",
+        "direct/voxels": "bodybrain.genomes.grid:Grid",
         "direct/limbs": "bodybrain.genomes.fixed_limbs:FixedLimbs",
         "grid": "bodybrain.genomes.grid:Grid",
         "cppn": "bodybrain.genomes.cppn:CPPN",

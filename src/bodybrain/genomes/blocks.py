@@ -9,13 +9,13 @@ from pydantic import Field
 from bodybrain.core.protocols import Controller, Genetics
 from bodybrain.core.records import Genomes, Ports
 from bodybrain.core.settings import Count
-from bodybrain.genomes.lists import Choice, Kind, ListMutation, Real, TupleLists
+from bodybrain.genomes.lists import Choice, Kind, ListMutation, Real, Traits, TupleLists
 from bodybrain.genomes.voxel import VoxelsAndBrain
 from bodybrain.morphology.voxels import EMPTY, Voxels, places
 
 
 class BlockTuples(ListMutation, VoxelsAndBrain):
-    """A list of boxes, which starts empty. Each fills its voxels with a material, or clears them."""
+    """A list of boxes, which starts empty. Each fills its voxels, or clears them."""
 
     most_blocks: Count = Field(12, ge=1, le=1000)
     """The cap on boxes. Where two overlap, the later one holds."""
@@ -24,8 +24,8 @@ class BlockTuples(ListMutation, VoxelsAndBrain):
         corners, shape = places(self.grid), (len(self.grid),)
         sides = corners.max(axis=0) + 1
         code = Choice((EMPTY, *self.materials))
-        traits = {"centre": Real(0, 1, shape), "size": Real(0, 1, shape), "code": code}
-        tuples = TupleLists(self, {"block": Kind(self.most_blocks, traits)})  # type: ignore[arg-type]
+        traits: Traits = {"centre": Real(0, 1, shape), "size": Real(0, 1, shape), "code": code}
+        tuples = TupleLists(self, {"block": Kind(self.most_blocks, traits)})
 
         def grow(genomes: Genomes) -> Voxels:
             codes = np.zeros((len(genomes), 1, len(corners)), np.float32)

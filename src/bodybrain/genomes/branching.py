@@ -65,25 +65,24 @@ class Branching(SeparateBrain):
     def shaped(self, fullest: Linkage, wanted: Flags, traits: Floats) -> Linkage:
         """From (parts, batch) and (traits, parts, batch), which run from -1 to 1."""
         low, high = np.array(list(TRAITS.values()), np.float32).T[..., None, None]
-        length, thickness, angle, along, reach = low + (high - low) * (traits.clip(-1, 1) + 1) / 2
+        shares = (np.ascontiguousarray(traits).clip(-1, 1) + 1) / 2
+        length, thickness, angle, along, reach = low + (high - low) * shares
         present = wanted.copy()
         present[0], angle[0] = True, 0
         for part, parent in enumerate(fullest.parents, 1):
             present[part] &= present[parent]
             angle[part] = angle[parent] + angle[part] * present[part]
         bodies, joined = fullest.take(np.zeros(wanted.shape[1], np.intp)), present[1:]
-        arrays = {
-            "length_m": np.where(present, length, SPECK_M),
-            "thickness_m": np.where(present, thickness, SPECK_M),
-            "angle_rad": angle,
-            "along": along[1:] * joined,
-            "lower_rad": -reach[1:] * joined,
-            "upper_rad": reach[1:] * joined,
-            "torque_n_m": bodies.torque_n_m * joined,
-        }
         return replace(
-            bodies, **{k: np.ascontiguousarray(a, np.float32) for k, a in arrays.items()}
-        )  # type: ignore[arg-type]
+            bodies,
+            length_m=np.where(present, length, SPECK_M),
+            thickness_m=np.where(present, thickness, SPECK_M),
+            angle_rad=angle,
+            along=along[1:] * joined,
+            lower_rad=-reach[1:] * joined,
+            upper_rad=reach[1:] * joined,
+            torque_n_m=bodies.torque_n_m * joined,
+        )
 
 
 class LimbTuples(ListMutation, Branching):
@@ -106,7 +105,7 @@ class LimbTuples(ListMutation, Branching):
             for _ in range(len(slots).bit_length()):  # a limb that never reaches 0 is in a loop
                 parents = np.take_along_axis(parents, parents, 1)
             values = np.array([limbs[trait][rows, slots] for trait in TRAITS])
-            return replace(self.shaped(fullest, slots >= 0, values), broken=parents.any(axis=1))
+            return replace(self.shaped(fullest, slots >= 0, values), broken=parents.max(axis=1) > 0)
 
         return self.with_brain(tuples, grow, controller, ports_of(fullest))
 

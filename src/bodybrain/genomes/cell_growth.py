@@ -1,7 +1,7 @@
 """One cell divides into many, each of which runs the same regulatory network.
 
-After Joachimczak, Suzuki and Arita (2016). Here the sixteen lanes are cells of one body. Lengths are
-in cells' widths.
+After Joachimczak, Suzuki and Arita (2016). Here the sixteen lanes are cells of one body. Lengths
+are in cells' widths.
 """
 
 import math

@@ -81,7 +81,7 @@ class CellVoxels(CellGrowth, VoxelsAndBrain):
             own = cells[body, 0, :, : counts[body, 0]]
             at = own[X : X + dimensions]
             at = at - (at.min(axis=1, keepdims=True) + at.max(axis=1, keepdims=True)) / 2
-            squares = sum(np.square(centres[:, :, None] - at[:, None]))
+            squares = np.square(centres[:, :, None] - at[:, None]).sum(axis=0)
             traits[body] = own[TRAITS:, squares.argmin(axis=1)]
             traits[body, 0] = np.minimum(traits[body, 0] + 0.9, FILLS**2 - squares.min(axis=1))
         return self.unmended(traits)

@@ -22,6 +22,7 @@ from bodybrain.genomes.lists import (
     Lists,
     Operator,
     Real,
+    Traits,
     TupleLists,
     at,
     choose,
@@ -66,8 +67,8 @@ class Tuples(TupleLists):
     def __init__(self, settings: TrussTuples, neurons: bool) -> None:
         self._stroke, count = settings.stroke, settings.most_neurons
         ends = {"a": Link("vertex"), "b": Link("vertex")}
-        bar = {**ends, "length": Real(SHORTEST_M, LONGEST_M), "stiffness": Real(0.5, 1)}
-        drive = {"bar": Link("bar"), "range": Real(-1, 1)} | {"neuron": Link("neuron")}
+        bar: Traits = {**ends, "length": Real(SHORTEST_M, LONGEST_M), "stiffness": Real(0.5, 1)}
+        drive: Traits = {"bar": Link("bar"), "range": Real(-1, 1), "neuron": Link("neuron")}
         kinds = {
             "vertex": Kind(settings.most_vertices, {"position": Real(-0.5, 0.5, (3,))}),
             "bar": Kind(math.ceil(2.4 * settings.most_vertices), bar),
@@ -81,7 +82,8 @@ class Tuples(TupleLists):
     def operators(self) -> list[Operator]:
         one_more = {"vertex": 1, "bar": 1}
         operators = [
-            self.adder("vertex", 0.1),
+            self.adder("vertex", 0.05),
+            Operator(0.1, self._lay, room={"vertex": 2, "bar": 1}),
             Operator(1.0, self._dangle, {"vertex": 1}, one_more),
             Operator(0.5, self._prune, {"vertex": 1}),
             Operator(1.5, self._brace, {"vertex": 3}, {"bar": 1}),
@@ -154,6 +156,11 @@ class Tuples(TupleLists):
         new = self.add("vertex", lists, rng, position=at(lists["vertex"], old)["position"] + ray)
         self.add("bar", lists, rng, a=old, b=new, length=length)
         return new
+
+    def _lay(self, lists: Lists, rng: Generator) -> None:
+        """A bar on its own, as the first must be."""
+        length = rng.uniform(SHORTEST_M, LONGEST_M, len(lists))
+        self._sprout(lists, rng, self.add("vertex", lists, rng, position=0), length)
 
     def _dangle(self, lists: Lists, rng: Generator) -> None:
         length = rng.uniform(SHORTEST_M, LONGEST_M, len(lists))

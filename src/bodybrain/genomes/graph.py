@@ -23,6 +23,7 @@ from bodybrain.genomes.lists import (
     Lists,
     Operator,
     Real,
+    Traits,
     TupleLists,
     choose,
 )
@@ -32,13 +33,13 @@ from bodybrain.morphology.limbs import LimbTrees
 # Most gaits come from an oscillator that reaches a motor, so those are drawn most often.
 _FUNCTIONS = (*range(len(FUNCTIONS)), *[FUNCTIONS.index("wave")] * 12)
 _SOURCES = (*range(len(SOURCES)), *range(2 + 3 * NEURONS), *[SOURCES.index("one")] * 8)
-_NEURONS: dict[str, Real | Choice | Link] = {
+_NEURONS: Traits = {
     "function": Choice(_FUNCTIONS, (NEURONS,)),
     "bias": Real(-1.5, 1.5, (NEURONS,)),
     "source": Choice(_SOURCES, (NEURONS, FAN_IN)),
     "weight": Real(-2, 2, (NEURONS, FAN_IN)),
 }
-_NODE: dict[str, Real | Choice | Link] = {
+_NODE: Traits = {
     "size": Real(0.06, 0.5, (3,)),
     "joint": Choice((*range(len(JOINTS)), 1, 1)),
     "limit": Real(0.2, 1.4),
@@ -47,7 +48,7 @@ _NODE: dict[str, Real | Choice | Link] = {
     "motor_source": Choice(_SOURCES, (3, FAN_IN)),
     "motor_weight": Real(-1.5, 1.5, (3, FAN_IN)),
 }
-_EDGE: dict[str, Real | Choice | Link] = {
+_EDGE: Traits = {
     "parent": Link("node"),
     "child": Link("node"),
     "face": Choice((*range(6), 0)),

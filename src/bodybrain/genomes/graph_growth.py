@@ -86,7 +86,7 @@ class GraphGrowth(Settings):
         """The limbs, depth first. Scales and reflections add up along each branch."""
         root = graph.nodes[0]["genes"]
         limbs = [Limb(root, -1, _sides(root, 1), (0, 0, 0), IDENTITY, 1)]
-        waiting = deque([(0, (0,), 1.0)])
+        waiting = deque[tuple[int, tuple[int, ...], float]]([(0, (0,), 1.0)])
         while waiting:
             number, path, scale = waiting.popleft()
             parent = limbs[number]

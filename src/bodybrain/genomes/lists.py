@@ -43,9 +43,12 @@ class Link(NamedTuple):
     shape: tuple[int, ...] = ()
 
 
+Traits: TypeAlias = dict[str, Real | Choice | Link]
+
+
 class Kind(NamedTuple):
     slots: int
-    traits: Mapping[str, Real | Choice | Link]
+    traits: Traits
     fixed: int = 0
     """How many of the first slots are always in use."""
 

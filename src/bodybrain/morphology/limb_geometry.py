@@ -148,16 +148,17 @@ def deepest_overlap(shapes: Table, limb_poses: Doubles, tested: Flags) -> float:
             if not tested[shapes[one].limb, shapes[other].limb]:
                 continue
             there, theirs = _shape_frame(shapes, other, limb_poses)
+            ray, a_half, b_half = plus(there, here, -1.0), shapes[one].half_m, shapes[other].half_m
+            if dot(ray, ray) > 2 * (dot(a_half, a_half) + dot(b_half, b_half)):
+                continue
             depth = np.inf
-            for a in range(4):
-                for b in range(4 if a < 3 else 3):
+            for a in range(3, -1, -1):
+                for b in range(0 if depth <= deepest else 4 if a < 3 else 3):
                     u, v = rotate(ours, AXES[a % 3]), rotate(theirs, AXES[b % 3])
                     axis = (cross(u, v), u, v)[(b == 3) + 2 * (a == 3)]
                     length = math.sqrt(dot(axis, axis))
                     if length > 1e-6:
                         span = _reach(shapes, one, ours, axis) + _reach(shapes, other, theirs, axis)
-                        depth = min(
-                            depth, (span - abs(dot(plus(there, here, -1.0), axis))) / length
-                        )
+                        depth = min(depth, (span - abs(dot(ray, axis))) / length)
             deepest = max(deepest, depth)
     return deepest

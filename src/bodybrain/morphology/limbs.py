@@ -119,7 +119,7 @@ def from_linkage(bodies: Linkage, friction: float) -> LimbTree:
     )
     columns = *body.anchor_m, body.rest_rad, body.lower_rad, body.upper_rad
     joints = np.hstack([*columns, body.torque_n_m, body.speed_rad_s]).tolist()
-    limbs, hinges, shapes, hinge_names = [], [], [], []
+    limbs, hinges, hinge_names, shapes = [], [], [], list[Any]()
     for part, (length, thickness, mass) in enumerate(
         zip(lengths, thicknesses, masses, strict=True)
     ):

@@ -243,7 +243,8 @@ class SpringScene:
         """(springs,), under one body's commands."""
         springs, drives = self.net.springs, self.net.drives
         strokes = drives.stroke_m[column] * self.commands[column, drives.motors]
-        return springs.length_m[column] + np.bincount(drives.springs, strokes, len(springs.ends))
+        change = np.bincount(drives.springs, strokes, len(springs.ends))
+        return np.asarray(springs.length_m[column] + change)
 
     def energy_j(self, engine: Engine) -> Floats:
         """(batch,): of motion, height and strain, with the motors at rest."""

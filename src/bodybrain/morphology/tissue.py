@@ -11,7 +11,7 @@ from bodybrain.core.jit import inline, kernel
 from bodybrain.core.records import Failure
 from bodybrain.morphology.truss import Trusses, find_defects
 
-CELL_M = 0.05
+CELL_M = 0.15
 REACH = 1.6
 CROWDED = 0.4
 """In cells' widths: the longest spring, and the shortest of a sound body."""

@@ -29,7 +29,7 @@ class Trusses:
     motor_names: tuple[str, ...]
     defects: Defects
     outline: Flags
-    """(batch, bars, 2): for a flat body, whether there is water to the right of the bar, and left."""
+    """(batch, bars, 2): in the plane, whether there is water to its right, and to its left."""
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -73,10 +73,10 @@ def truss_net(bodies: Trusses, bars: Bars) -> SpringNet:
     position[..., -1] -= np.where(np.isfinite(heights), heights, 0)
 
     body, bar = np.nonzero(bodies.stiffness)
-    mass = np.bincount(
+    degrees = np.bincount(
         (count * body[:, None] + bodies.ends[body, bar]).ravel(), None, batch * count
     )
-    mass = np.float32(bars.mass_kg / 2) * mass.reshape(batch, count).astype(np.float32)
+    mass = (bars.mass_kg / 2 * degrees.reshape(batch, count)).astype(np.float32)
     mass[~mass.any(axis=1), 0] = bars.mass_kg  # so that even an empty body has a centre
     friction = np.full_like(mass, bars.friction)
     drag = np.full_like(mass, bars.drag_per_s)
@@ -125,8 +125,7 @@ def find_defects(
     """Bars overlap if one is too short, or in space if two that share no end are too near."""
     defects, pieces = np.zeros(len(ends), np.int8), np.zeros(position_m.shape[1], np.intp)
     solid = np.pad(position_m, ((0, 0), (0, 0), (0, 3 - position_m.shape[2])))
-    arrays = map(np.ascontiguousarray, (solid, ends, present))
-    _inspect(*arrays, shortest_m, thickness_m, pieces, defects)  # type: ignore[call-arg, arg-type]
+    _inspect(np.ascontiguousarray(solid), ends, present, shortest_m, thickness_m, pieces, defects)
     return defects
 
 

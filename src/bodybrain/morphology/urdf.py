@@ -99,7 +99,7 @@ def _refuse(where: str, feature: str, fix: str = "Remove it.") -> NoReturn:
 
 
 def _check_children(parent: Element, where: str) -> None:
-    seen = set()
+    seen = set[str]()
     for child in parent:
         tag = child.tag.rpartition("}")[2]
         if tag not in _CHILDREN[parent.tag].split() or tag != child.tag:

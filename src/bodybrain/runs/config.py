@@ -91,6 +91,7 @@ class Config:
             settings = dict(table.get(kind, {}))
             names[kind] = _name(table, kind, trusted)
             settings.pop("name", None)
+            _check_urdf(names[kind], settings.get("body"))
             parts[kind] = registry.find(kind, names[kind], trusted).parse(settings, kind)
         config = cls(
             _Top.parse({"seed": table.get("seed", 0)}).seed,
@@ -166,6 +167,14 @@ def _name(table: Table, kind: str, trusted: Sequence[Path]) -> str:
     return registry.encoding_for(
         name, registry.find("task", _name(table, "task", trusted), trusted)
     )
+
+
+def _check_urdf(name: str, body: object) -> None:
+    if isinstance(body, dict) and "urdf" in body and name != "direct/limbs" and ":" not in name:
+        raise UserError(
+            f"The encoding '{name}' cannot start from a URDF file. Use the preset balance-bot with "
+            "your encoding.body, and choose what it must do with task.name, such as limb-walk."
+        )
 
 
 def _installed(kind: str) -> dict[str, type[Part]]:

@@ -35,11 +35,14 @@ def commented_toml(summary: str, config: Config) -> str:
 
 
 def reference_page() -> str:
-    lines = ["# Settings", "", _PREFACE]
+    lines = ["# Settings", "", _PREFACE, "", "## Which encoding makes which body", "", *_forms()]
     for kind, names in registry.PARTS.items():
         lines += ["", f"## {kind}"]
-        for name in names:
-            lines += ["", f'### {kind}.name = "{name}"', *_rows(registry.find(kind, name))]
+        last = {home: name for name, home in names.items()}
+        for name, home in names.items():
+            same = ["", f"Another name for `{last[home]}`."]
+            rows = _rows(registry.find(kind, name)) if last[home] == name else same
+            lines += ["", f'### {kind}.name = "{name}"', *rows]
     sections: dict[str, type[Settings]] = {
         **SECTIONS,
         "Body files": PartPlan,
@@ -49,6 +52,26 @@ def reference_page() -> str:
     for heading, section in sections.items():
         lines += ["", f"## {heading}", *_rows(section)]
     return "\n".join(lines) + "\n"
+
+
+def _forms() -> list[str]:
+    """Each encoding's name for each family of body. The bare name picks the one for the task."""
+    parts = {
+        kind: {n: registry.find(kind, n) for n in registry.PARTS[kind]} for kind in registry.PARTS
+    }
+    needs = (need for task in parts["task"].values() for need in sorted(task.needs))
+    families = list(dict.fromkeys(need for need in needs if need.endswith(" bodies")))
+    rows = [["Encoding", *(family.capitalize() for family in families)]]
+    rows.append(["---"] * len(rows[0]))
+    for name in dict.fromkeys(form.partition("/")[0] for form in parts["encoding"]):
+        forms = {n: part for n, part in parts["encoding"].items() if n.partition("/")[0] == name}
+        cells = ("".join(f"`{n}`" for n in forms if each in forms[n].provides) for each in families)
+        rows.append([f"**{name}**", *cells])
+    tasks = parts["task"].items()
+    rows.append(
+        ["Tasks", *(", ".join(f"`{n}`" for n, t in tasks if f in t.needs) for f in families)]
+    )
+    return [f"| {' | '.join(row)} |" for row in rows]
 
 
 def _rows(section: type[Settings]) -> list[str]:

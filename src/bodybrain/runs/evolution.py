@@ -10,6 +10,7 @@ import numpy as np
 
 from bodybrain.controllers.normalise import first_moments, input_scale
 from bodybrain.core.arrays import Doubles
+from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Evaluator
 from bodybrain.core.records import TRAINING, Candidates, Failure, Individual, Results, State, Trials
 from bodybrain.core.seeds import episode_seeds, generator
@@ -20,6 +21,8 @@ from bodybrain.runs.pedigree import Ancestor, Pedigree, Registrar, identities
 MAX_LOG_ROWS = 4096
 MAX_BESTS = 128
 """Past these, every second one is dropped, so a folder and a process stop growing."""
+BARREN_GENERATIONS = 5000
+"""Bodies with defects use no steps, so a budget of steps alone might never end."""
 
 
 class Row(NamedTuple):
@@ -83,6 +86,11 @@ def evolve(
     cpu_origin = cpu_clock() - search.totals.cpu_seconds
     while search.spent(config) < 1:
         search = _round(config, search, evaluator)
+        if not search.totals.evaluations and search.totals.generation >= BARREN_GENERATIONS:
+            raise UserError(
+                f"No sound body has grown in {BARREN_GENERATIONS:,} generations. Start a new run "
+                "with a larger population, or with an encoding that changes its structure more."
+            )
         if _challenge_is_due(config, search):
             search = _challenge(config, search, evaluator)
         seconds, cpu_seconds = time.perf_counter() - wall_origin, cpu_clock() - cpu_origin

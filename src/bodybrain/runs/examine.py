@@ -1,8 +1,8 @@
 """What can be done with a run's robots: evaluate, audit, replay, report and export.
 
 Each function takes a `Run` or the path of its folder, and `evaluate` and `replay` also that of a
-.vxa file. `individual` picks a generation's best, a Pareto point or an ancestor in place of the champion, and
-`force` lets an existing file be replaced.
+.vxa file. `individual` picks a generation's best, a Pareto point or an ancestor in place of the
+champion, and `force` lets an existing file be replaced.
 """
 
 from pathlib import Path

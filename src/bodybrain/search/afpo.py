@@ -29,6 +29,9 @@ class AgeFitnessPareto(Pareto):
     survivors: float = Field(0.25, gt=0, le=1)
     """How many parents are kept, as a share of the population."""
 
+    crossover_rate: float = Field(0.0, ge=0, le=1)
+    """The share of children that have two parents. Such a child is as old as the older."""
+
     retest: bool = False
     """Give the parents places in each generation, and judge each by its mean over all its episodes.
     Where episodes vary, this keeps one that was lucky from living on."""
@@ -69,7 +72,13 @@ class AgeFitnessPareto(Pareto):
         parents, ages = genomes[kept], ages[kept] + 1
 
         mothers = np.arange(self._children) % len(kept)
-        children, inherited = variation.mutate(parents[mothers], rng), ages[mothers]
+        children, inherited = parents[mothers], ages[mothers]
+        if self.crossover_rate:
+            crossed = np.flatnonzero(rng.random(len(mothers)) < self.crossover_rate)
+            fathers = rng.integers(len(kept), size=len(crossed))
+            children[crossed] = variation.cross(children[crossed], parents[fathers], rng)
+            inherited[crossed] = np.maximum(inherited[crossed], ages[fathers])
+        children = variation.mutate(children, rng)
         if self.protect_bodies:
             inherited = inherited * variation.same_body(parents[mothers], children)
         return {

@@ -33,7 +33,7 @@ class HalfCheetah(Walker):
     def ports(self, bodies: Linkage) -> Ports:
         if len(_not_feet(bodies.names)) == len(bodies.names):
             raise UserError(
-                'The half cheetah runs on its feet. Give encoding.body a part with "foot" in its name.'
+                'A half cheetah needs feet. Give encoding.body a part with "foot" in its name.'
             )
         return super().ports(bodies)
 

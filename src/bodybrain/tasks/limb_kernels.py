@@ -10,7 +10,7 @@ from bodybrain.core.arrays import Doubles, Flags, Floats, Indices
 from bodybrain.core.jit import inline, kernel
 from bodybrain.core.records import Failure
 from bodybrain.core.rotations import AXES, Triple, dot, inverse, plus, rotate
-from bodybrain.morphology.limb_geometry import find_lowest, frame, place_limbs
+from bodybrain.morphology.limb_geometry import deepest_overlap, find_lowest, frame, place_limbs
 from bodybrain.morphology.limbs import LimbTrees, Table
 
 SPEED_GAIN = 0.2
@@ -29,6 +29,7 @@ class Tables(NamedTuple):
     hinges: Table
     shapes: Table
     counts: Indices
+    colliding: Flags
 
     @classmethod
     def of(cls, bodies: LimbTrees) -> "Tables":
@@ -36,10 +37,12 @@ class Tables(NamedTuple):
         counts = np.array([[len(table) for table in row] for row in rows])
         shapes = zip(counts.max(axis=0), rows[0], strict=True)
         padded = [np.zeros((len(rows), most), table.dtype) for most, table in shapes]
+        colliding = np.zeros((len(rows), len(bodies.names), len(bodies.names)), bool)
         for column, row in enumerate(rows):
+            colliding[column, : len(row[0]), : len(row[0])] = bodies.trees[column].colliding()
             for target, table in zip(padded, row, strict=True):
                 target[column, : len(table)] = table
-        return cls(padded[0], padded[1], padded[2], counts)
+        return cls(padded[0], padded[1], padded[2], counts, colliding)
 
 
 @kernel
@@ -79,6 +82,7 @@ def inspect(
     lowest: Doubles,
     centre: Doubles,
     root_height: Doubles,
+    depth: Doubles,
     failures: NDArray[np.int8],
 ) -> None:
     """Place the limbs. A robot that has failed stops, and keeps its last sound pose."""
@@ -94,13 +98,17 @@ def inspect(
         else:
             place_limbs(limbs, tables.hinges[column, :hinges], position[column], poses[column])
             find_lowest(tables.shapes[column, :shapes], poses[column], lowest[column])
+            depth[column] = deepest_overlap(
+                tables.shapes[column, :shapes], poses[column], tables.colliding[column]
+            )
             moment, mass = (0.0, 0.0, 0.0), 0.0
             for limb in range(count - 1, -1, -1):
                 at, turn = frame(poses[column], limb)
                 at = plus(at, rotate(turn, limbs[limb].centre_m))
                 moment, mass = plus(moment, at, limbs[limb].mass_kg), mass + limbs[limb].mass_kg
-                if floor and lowest[column, limb] < -TUNNEL_DEPTH * size[column]:
-                    failures[column] = Failure.TUNNELLED.value
+                depth[column] = max(depth[column], -lowest[column, limb] if floor else 0)
+            if depth[column] > TUNNEL_DEPTH * size[column]:
+                failures[column] = Failure.TUNNELLED.value
             root_height[column] = at[2]
             for axis in range(3):
                 centre[column, axis] = moment[axis] / mass

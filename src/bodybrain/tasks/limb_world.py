@@ -39,10 +39,10 @@ class LimbWorld(World):
         )
         self._simulation, self._tables = engine.simulate(self.scene), Tables.of(bodies)
         self._floor = not task.water_kg_m3
-        self._size_m = np.array([geometry.size_m(tree) for tree in bodies.trees])
+        self.size_m = np.array([geometry.size_m(tree) for tree in bodies.trees])
         self.hinge_counts = self._tables.counts[:, 1]
 
-        self.fitness, self.root_height_m, self.start_height_m = np.zeros((3, batch))
+        self.fitness, self.root_height_m, self.start_height_m, self._depth_m = np.zeros((4, batch))
         self.last_centres_m = np.zeros((2, batch, 3))
         """The centre of mass a step ago, and now."""
         self.light_m, self._origin_m = np.zeros((2, batch, 3))
@@ -106,30 +106,28 @@ class LimbWorld(World):
         self.fitness = np.where(running & ~settling, task.score(self), before)
         self._sense(running)
         running &= (self.steps < task.steps) & ~task.ended(self)
+        if self._conditions.training:
+            running &= self._depth_m < task.training_depth * self.size_m
         return (self.fitness - before).astype(np.float32)
 
     def measures(self) -> dict[str, Floats]:
         return {
             "distance_m": self.distance_m,
-            "body_lengths": self.distance_m / self._size_m,
+            "body_lengths": self.distance_m / self.size_m,
             "limbs": self._tables.counts[:, 0].astype(np.float32),
         }
 
     def vitals(self) -> Vitals:
-        scene, trees = self.scene, self.scene.bodies.trees
+        scene = self.scene
         gravity = scene.medium(self._engine, 0).gravity_m_s2
         mass = self._tables.limbs["mass_kg"].sum(axis=1) * scene.mass_factor
-        depth = [
-            geometry.deepest_overlap(tree.shapes, poses, tree.colliding())
-            for tree, poses in zip(trees, self._poses, strict=True)
-        ]
         energy = self._kinetic_j() + mass * gravity * self.last_centres_m[1, :, 2]
         return Vitals(
-            size_m=self._size_m,
+            size_m=self.size_m,
             centre_m=self.last_centres_m[1, :, : 3 - self._floor].T.copy(),
             energy_j=energy,
             weight_n=mass * gravity,
-            penetration_m=np.maximum(depth, -self.lowest_m.min(axis=1) * self._floor),
+            penetration_m=self._depth_m.copy(),
         )
 
     def picture(self, column: int) -> Picture:
@@ -149,9 +147,9 @@ class LimbWorld(World):
         )
 
     def _inspect(self, running: Flags) -> None:
-        state = self._tables, self.scene.position, self.scene.velocity, self._size_m
+        state = self._tables, self.scene.position, self.scene.velocity, self.size_m
         found = self._poses, self.lowest_m, self.last_centres_m[1], self.root_height_m
-        inspect(*state, self._floor, running, *found, self.failures)
+        inspect(*state, self._floor, running, *found, self._depth_m, self.failures)
 
     def _sense(self, which: Flags) -> None:
         if self._task.light:
@@ -180,4 +178,4 @@ class LimbWorld(World):
         spin = 2 * np.array(compose(inverse(now.T[3:]), then.T[3:])[1:]).T
         twice = limbs["mass_kg"] * np.square(end - start).sum(axis=0).T
         twice += np.einsum("bli,blij,blj->bl", spin, limbs["inertia_kg_m2"], spin)
-        return np.nan_to_num(twice.sum(axis=1) * scene.mass_factor / (2 * _MOMENT_S**2))
+        return np.asarray(np.nan_to_num(twice.sum(axis=1) * scene.mass_factor / 2 / _MOMENT_S**2))

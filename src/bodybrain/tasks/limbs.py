@@ -1,7 +1,7 @@
 """Tasks for limb trees: those of Sims (1994), and balancing."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -52,6 +52,10 @@ class LimbTask(Task):
     training_variation: float = Field(0.15, ge=0, le=0.5)
     """During the search, each episode draws friction, mass and torque to within this share."""
 
+    training_depth: float = Field(0.025, gt=0, le=1)
+    """During the search, a contact this deep ends an episode, as a share of the body's length.
+    That keeps evolution away from impacts that are too hard for the time step."""
+
     @property
     def light(self) -> tuple[float, int] | None:
         """How far off a light is put, and for how many steps it stays there."""
@@ -90,14 +94,17 @@ class LimbTask(Task):
 
 
 class Walk(LimbTask):
-    """A limb tree travels over a floor, in any direction. The fitness is in metres."""
+    """A limb tree travels over a floor, in any direction."""
+
+    unit: Literal["metres", "body lengths"] = "metres"
+    """Of the fitness. Metres favour large bodies."""
 
     def score(self, world: LimbWorld) -> Doubles:
-        return world.distance_m
+        return np.asarray(world.distance_m / (1 if self.unit == "metres" else world.size_m))
 
 
 class Swim(Walk):
-    """A limb tree travels through water, in any direction. The fitness is in metres."""
+    """A limb tree travels through water, in any direction."""
 
     water_kg_m3: float = Field(1000.0, gt=0, le=1e5)
     """The density of the water, which resists each limb by the square of its speed."""
@@ -113,7 +120,7 @@ class Jump(LimbTask):
     """There is no jumping in water."""
 
     def score(self, world: LimbWorld) -> Doubles:
-        return np.maximum(world.fitness, world.lowest_m.min(axis=1))
+        return np.asarray(np.maximum(world.fitness, world.lowest_m.min(axis=1)))
 
 
 class FollowLight(LimbTask):

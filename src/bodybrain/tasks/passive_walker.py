@@ -29,7 +29,7 @@ _HEIGHT, _LEADER, _FOOTFALL, _STEPS, _PAID, _OVER = range(6)
 
 
 class PassiveWalker(LinkageTask):
-    """Walk down a slope with no motors. The fitness is the distance walked, in metres.
+    """Walk down a slope with no motors. The fitness is the number of steps.
 
     The first part is the hip, and the two that end the legs are the feet. A step counts when the
     foot that was behind lands ahead of the other. The walk ends when the hip sinks, or when it has
@@ -73,7 +73,7 @@ class PassiveWalker(LinkageTask):
         return pay
 
     def ended(self, state: LinkageState) -> Flags:
-        return state.notes[_OVER] > 0
+        return np.asarray(state.notes[_OVER] > 0)
 
     def measures(self, start: LinkageState, state: LinkageState) -> dict[str, Floats]:
         return super().measures(start, state) | {"steps_taken": state.notes[_STEPS]}
@@ -99,7 +99,7 @@ def _follow(
     notes: Floats,
     pay: Floats,
 ) -> None:
-    """Count each robot's steps, and pay for the hip's travel. Repeating it changes nothing."""
+    """Count each robot's steps, and pay for them. Repeating it changes nothing."""
     for i in range(len(pay)):
         hip = x[0, i] - BRINK_M
         height = y[0, i] + fall * max(hip, 0)
@@ -114,6 +114,8 @@ def _follow(
             notes[_STEPS, i] += notes[_LEADER, i] > 0
             notes[_LEADER, i], notes[_FOOTFALL, i] = leader, max(first, second) - BRINK_M
         notes[_OVER, i] = height < FALLEN * tall or hip > notes[_FOOTFALL, i] + LONGEST_STEP * tall
-        # Until the next foot lands, the hip may only be toppling.
-        earned = min(hip, notes[_FOOTFALL, i] + SHORTEST_STEP * tall)
+        # Between two steps, pay for how far the trailing foot has come, up to nine tenths of one.
+        behind = (first - second if notes[_LEADER, i] == 1 else second - first) / tall
+        swung = 0.9 * min(max((LONGEST_STEP - behind) / (LONGEST_STEP + SHORTEST_STEP), 0), 1)
+        earned = max(notes[_STEPS, i] + swung * (notes[_LEADER, i] > 0), notes[_PAID, i])
         pay[i], notes[_PAID, i] = earned - notes[_PAID, i], earned

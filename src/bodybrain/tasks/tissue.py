@@ -39,13 +39,13 @@ class TissueTask(TravelTask):
     training_action_noise: float = Field(0.0, ge=0, le=10)
     """Deviation of the noise on each motor command during the search."""
 
-    spring_kg: float = Field(0.01, ge=1e-6, le=1e4)
+    spring_kg: float = Field(0.1, ge=1e-6, le=1e4)
     """The mass that each spring brings to its two cells."""
 
-    stiffness_n_m: float = Field(120.0, gt=0, le=1e9)
+    stiffness_n_m: float = Field(1000.0, gt=0, le=1e9)
     """Of a spring."""
 
-    damping_s: float = Field(0.01, ge=1e-5, le=10)
+    damping_s: float = Field(0.006, ge=1e-5, le=10)
     """A spring's damping over its stiffness."""
 
     friction: float = Field(0.7, ge=0, le=100)

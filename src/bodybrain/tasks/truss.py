@@ -1,4 +1,4 @@
-"""Trusses that travel: in space, as Lipson and Pollack's (2000) did, and the base of cell bodies."""
+"""Trusses that travel in space, after Lipson and Pollack (2000), and the base of cell bodies."""
 
 from abc import abstractmethod
 from typing import ClassVar
@@ -51,8 +51,8 @@ class TravelTask(SpringTask):
         step_s = bars.stable_step_s(LIGHTEST)
         if self.control_step_s * self.steps > MAX_PHYSICS_STEPS * step_s:
             raise UserError(
-                f"An episode would take over {MAX_PHYSICS_STEPS:,} physics steps of {step_s:.2g} s. "
-                "Lower task.steps, the stiffness or the damping."
+                f"An episode would take over {MAX_PHYSICS_STEPS:,} physics steps of "
+                f"{step_s:.2g} s. Lower task.steps, the stiffness or the damping."
             )
         gravity = 0.0 if water else 9.81
         return Setting(cell_m, step_s, gravity, 0, 0, floor=not water, water_kg_m3=water)
@@ -159,25 +159,26 @@ class _TrussWorld(TravelWorld):
         ends, driven = self.bars(column)
         strokes = np.abs(self.bodies.strokes[column, self.bodies.stiffness[column] > 0, 0])
         if not len(ends):
-            ends, driven, strokes = np.float32([[[0, 0, 0], [BAR_M, 0, 0]]]), *np.zeros((2, 1))  # type: ignore[arg-type]
-        along = ends[:, 1] - ends[:, 0] + np.float32([1e-6, 0, 0])  # type: ignore[arg-type]
-        across = np.cross(along, (0, 1e-3, 1))
-        sides = np.stack([across, np.cross(along, across)], axis=1)
-        sides *= (
-            BAR_M
-            / np.linalg.norm(sides, axis=2, keepdims=True)
-            * (1 + (strokes > 0))[:, None, None]
-            / 2
-        )
-        ring = np.concatenate([sides, -sides], axis=1)
-        ring, start, end = np.stack([ring, np.roll(ring, -1, axis=1)]), ends[:, :1], ends[:, 1:]
-        quads = np.stack([start + ring[0], start + ring[1], end + ring[1], end + ring[0]], axis=2)
+            ends, (driven, strokes) = np.eye(2, 3, -1)[None] * BAR_M, np.zeros((2, 1))
         return Picture(
             names=(),
-            outlines=quads.reshape(-1, 4, 3).astype(np.float32),
+            outlines=_rods(ends, BAR_M * (1 + (strokes > 0))),
             joints=np.zeros((0, 2), np.float32),
             touching=np.zeros(4 * len(ends), bool),
             ground=np.zeros((1, 2), np.float32),
             materials=tuple(np.where(strokes > 0, "muscle", "bar").repeat(4).tolist()),
             actuation=(driven / np.maximum(strokes, 1e-9)).repeat(4),
         )
+
+
+def _rods(ends: Floats, widths: Floats) -> Floats:
+    """(4 x bars, 4, 3): the faces of a square rod between each of (bars, 2, 3)."""
+    start, end = ends[:, :1], ends[:, 1:]
+    along = end - start + (1e-6, 0, 0)  # the slants keep the cross products from vanishing
+    across = np.cross(along, (0, 1e-3, 1))
+    sides = np.hstack([across, np.cross(along, across)])
+    sides *= widths[:, None, None] / 2 / np.linalg.norm(sides, axis=2, keepdims=True)
+    one = np.hstack([sides, -sides])
+    other = np.roll(one, -1, axis=1)
+    faces = np.stack([start + one, start + other, end + other, end + one], axis=2)
+    return faces.reshape(-1, 4, 3).astype(np.float32)

@@ -33,9 +33,9 @@ def progress_display(enabled: bool) -> Iterator[Update]:
         ) -> None:
             nonlocal last_line
             share = min(share, 1)
-            left = timedelta(seconds=round(min(seconds * (1 - share) / share, 1e9)))
+            left = timedelta(seconds=round(min(seconds * (1 - share) / max(share, 1e-12), 1e9)))
             text = f"generation {generation}  fitness {fitness:.1f}  "
-            text += f"{steps / seconds:,.0f} steps/s  {left} left"
+            text += f"{steps / seconds:,.0f} steps/s" + f"  {left} left" * (share > 0)
             bar.update(task, completed=share, description=text)
             if not console.is_terminal and (
                 share == 1 or time.monotonic() - last_line >= LINE_PERIOD_S

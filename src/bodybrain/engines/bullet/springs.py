@@ -43,7 +43,7 @@ class SpringRobot:
         self._to_bullet = (step_s / _STEP) ** 2 / scene.setting.cell_m
         """For an acceleration."""
 
-        self._id = client = bullet.connect(bullet.DIRECT)
+        self.client = client = bullet.connect(bullet.DIRECT)
         weakref.finalize(self, bullet.disconnect, client)
         here = {"physicsClientId": client}
         bullet.setTimeStep(_STEP, **here)
@@ -110,7 +110,7 @@ class SpringRobot:
         return self._gather(self._pairs.ravel(), shares.reshape(-1, 3))
 
     def _move_balls(self, acceleration: Doubles) -> Doubles:
-        bullet, client, cell_m = self._bullet, self._id, self._scene.setting.cell_m
+        bullet, client, cell_m = self._bullet, self.client, self._scene.setting.cell_m
         # Bullet has one coefficient of friction, so give each ball the one that it needs now.
         travel = np.linalg.norm(self._velocity[self._outer, :2], axis=1) * self._step_s
         sliding = travel > _STUCK * cell_m

@@ -12,7 +12,7 @@ from bodybrain.core.lanemath import clamp
 from bodybrain.core.lanes import Lanes, Mask, any_lane, maximum, minimum, where
 
 PLAY_RAD = 0.035
-"""Two degrees, the most that a stop gives. A joint with less range than that either way is locked."""
+"""Two degrees: the most that a stop gives. A joint with less range either way is locked."""
 MAX_RETURN_RAD_S = 2.0
 """A joint that is past its stop comes back no faster than this."""
 FREE_SPEED_RAD_S = 20.0

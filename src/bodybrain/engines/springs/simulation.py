@@ -119,7 +119,8 @@ def _pack(net: SpringNet, water_kg_m3: float) -> layout.Model:
     blocks, springs, drives = len(net) // WIDTH, net.springs, net.drives
     count = len(springs.ends)
     # A block costs what all its bodies have between them, so put those of like shape together.
-    shapes = [row.tobytes() for row in np.packbits(net.points.mass_kg > 0, axis=1)]
+    parts = np.hstack([net.points.mass_kg > 0, springs.stiffness_n_m > 0])
+    shapes = [row.tobytes() for row in np.packbits(parts, axis=1)]
     columns = np.array(sorted(range(len(net)), key=shapes.__getitem__), np.uint32)
 
     def in_lanes(values: NDArray[Any]) -> NDArray[Any]:
