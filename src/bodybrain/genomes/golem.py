@@ -86,7 +86,7 @@ class Tuples(TupleLists):
             Operator(0.1, self._lay, room={"vertex": 2, "bar": 1}),
             Operator(1.0, self._dangle, {"vertex": 1}, one_more),
             Operator(0.5, self._prune, {"vertex": 1}),
-            Operator(1.5, self._brace, {"vertex": 3}, {"bar": 1}),
+            Operator(2.0, self._brace, {"vertex": 3}, {"bar": 1}),
             Operator(0.5, self._split_vertex, {"bar": 1}, one_more),
             Operator(0.3, self._split_bar, {"bar": 1}, one_more),
             self.adder("actuator", 1.5),
@@ -138,16 +138,25 @@ class Tuples(TupleLists):
         units[:, motors:, 1], units[:, motors:, 2 + count :] = neurons["bias"], neurons["weights"]
         return as_genes(units)
 
-    def _degrees(self, lists: Lists) -> Indices:
+    def _degrees(self, lists: Lists, counted: Flags) -> Indices:
+        """(count, vertices): how many of the `counted` bars end at each."""
         bars, slots = lists["bar"][..., None], np.arange(lists["vertex"].shape[1])
-        return np.asarray((((bars["a"] == slots) | (bars["b"] == slots)) & (bars["on"] > 0)).sum(1))
+        return np.asarray(
+            (((bars["a"] == slots) | (bars["b"] == slots)) & counted[..., None]).sum(1)
+        )
 
-    def _joint(self, lists: Lists, rng: Generator, but: Indices | None = None) -> Indices:
+    def _joint(self, lists: Lists, rng: Generator) -> Indices:
         """A vertex that has a bar, if any has."""
-        free, used = lists["vertex"]["on"] > 0, self._degrees(lists) > 0
-        if but is not None:
-            free[np.arange(len(lists)), but] = False
-        return choose(np.where((free & used).any(axis=1, keepdims=True), free & used, free), rng)
+        used = self._degrees(lists, lists["bar"]["on"] > 0) > 0
+        return choose(
+            np.where(used.any(axis=1, keepdims=True), used, lists["vertex"]["on"] > 0), rng
+        )
+
+    def _loosest(self, lists: Lists, rng: Generator) -> Indices:
+        """A vertex with the fewest bars, and so the end of a dangling bar if there is one."""
+        on = lists["vertex"]["on"] > 0
+        degrees = np.where(on, self._degrees(lists, lists["bar"]["on"] > 0), np.inf)
+        return choose(degrees == degrees.min(axis=1, keepdims=True), rng)
 
     def _sprout(self, lists: Lists, rng: Generator, old: Indices, length: Any) -> Indices:
         """Add a vertex, on a bar of this length."""
@@ -167,14 +176,15 @@ class Tuples(TupleLists):
         self._sprout(lists, rng, self._joint(lists, rng), length)
 
     def _prune(self, lists: Lists, rng: Generator) -> None:
-        """Remove the vertex with the fewest bars, and so a dangling bar if there is one."""
-        degrees = np.where(lists["vertex"]["on"] > 0, self._degrees(lists), np.inf)
-        fewest = choose(degrees == degrees.min(axis=1, keepdims=True), rng)
-        lists["vertex"][np.arange(len(lists)), fewest] = 0
+        lists["vertex"][np.arange(len(lists)), self._loosest(lists, rng)] = 0
 
     def _brace(self, lists: Lists, rng: Generator) -> None:
-        a = self._joint(lists, rng)
-        b = self._joint(lists, rng, but=a)
+        """A bar from the loosest vertex to one that it has none to, if there is such."""
+        a, bars = self._loosest(lists, rng), lists["bar"]
+        held = (bars["on"] > 0) & ((bars["a"] == a[:, None]) | (bars["b"] == a[:, None]))
+        free = (lists["vertex"]["on"] > 0) & (self._degrees(lists, held) == 0)
+        free[np.arange(len(lists)), a] = False
+        b = np.where(free.any(axis=1), choose(free, rng), a)
         span = at(lists["vertex"], a)["position"] - at(lists["vertex"], b)["position"]
         self.add("bar", lists, rng, a=a, b=b, length=np.linalg.norm(span, axis=1))
 

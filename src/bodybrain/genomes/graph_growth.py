@@ -39,6 +39,8 @@ SOURCES = (
 
 SIDES_M = 0.04, 0.8
 OVERLAP_M = 0.002
+QUICKEST_S = 0.0025
+"""No motor brings a limb up to speed sooner. Evolution would find that no time step can follow."""
 _FACES = (
     *((0, sign, about(AXES[2], turn)) for sign, turn in ((1, 0), (-1, math.pi))),
     *((1, sign, about(AXES[2], sign * math.pi / 2)) for sign in (1, -1)),
@@ -116,10 +118,12 @@ class GraphGrowth(Settings):
             rows.append((limb.parent, limb.offset_m, limb.rotation, *solid))
             shapes.append((number, BOX, (x / 2, y / 2, z / 2), centre, IDENTITY))
             sections = (math.prod(sorted(own.sides_m)[:2]) for own in (limb, limbs[limb.parent]))
-            motor = self.strength_n_m * min(sections), self.speed_rad_s, 0
+            strongest = self.strength_n_m * min(sections)
+            inertias = np.diagonal(solid[2]).clip(None, np.max(rows[limb.parent][5]))
             for axis in limb.axes:  # a mirror reverses turns about the two axes that lie in it
                 turned = [(1 if axis == 1 else limb.side) * part for part in AXES[axis]]
-                hinges.append((number, turned, -limit, limit, *motor))
+                torque = min(strongest, inertias[axis] * self.speed_rad_s / QUICKEST_S)
+                hinges.append((number, turned, -limit, limit, torque, self.speed_rad_s, 0))
         ports = self.batch(())
         tree = LimbTree(
             ports.names[: len(rows)],

@@ -18,7 +18,7 @@ from pydantic import Field
 from bodybrain.core.arrays import Flags, Indices
 from bodybrain.core.protocols import Variation
 from bodybrain.core.records import Genomes
-from bodybrain.core.settings import Settings
+from bodybrain.core.settings import Count, Settings
 
 Lists: TypeAlias = NDArray[Any]
 """(count,) records. `lists["bar"]["length"]` is (count, slots), as is `lists["bar"]["on"]`."""
@@ -67,8 +67,11 @@ class ListMutation(Settings):
     structure_rate: float = Field(0.3, ge=0, le=1)
     """The share of mutations that add or remove tuples. The rest change what is in them."""
 
+    restructurings: Count = Field(1, ge=1, le=100)
+    """The most such steps in one mutation. Each is followed by another six times in ten."""
+
     changes: float = Field(2.0, ge=1, le=1000)
-    """How many numbers such a mutation changes, on average."""
+    """How many numbers any other mutation changes, on average."""
 
     nudge: float = Field(0.15, gt=0, le=10)
     """Deviation of the change to a real number, as a share of its range. An index is redrawn."""
@@ -167,9 +170,11 @@ class TupleLists(Variation):
         children = np.array(genomes, order="C")
         odds = self._share * children[:, self._flag.astype(np.intp)]
         grows = (rng.random(len(children)) < self._settings.structure_rate) | ~odds.any(axis=1)
-        self._restructure(self.view(children), grows, rng)
         self._perturb(self.view(children), children, np.flatnonzero(~grows), odds, rng)
-        self.tidy(self.view(children))
+        for _ in range(self._settings.restructurings):
+            self._restructure(self.view(children), grows, rng)
+            self.tidy(self.view(children))
+            grows &= rng.random(len(children)) < 0.6
         return children
 
     def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:

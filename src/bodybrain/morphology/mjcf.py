@@ -45,6 +45,8 @@ def mjcf_text(tree: LimbTree, medium: Medium, height_m: float = 0.0) -> str:
 
     # With the lower priority, the floor leaves the friction to each limb.
     floor = element("geom", type="plane", size=(0, 0, 1), contype=_FLOOR, priority=-1)
+    # As hard as the step allows. By default, a light foot under a heavy body sinks far in.
+    hard = {"solref": (2 * medium.step_s, 1), "solimp": (0.99, 0.99, 0.001)}
     options = {"timestep": medium.step_s, "gravity": (0, 0, -medium.gravity_m_s2)}
     return element(
         "mujoco",
@@ -52,14 +54,16 @@ def mjcf_text(tree: LimbTree, medium: Medium, height_m: float = 0.0) -> str:
         element(
             "option",
             element("flag", autoreset="disable", island="disable"),
-            integrator="implicitfast",
+            integrator="discrete",  # the others solve contacts as if there were no dampers
             cone="elliptic",
             density=medium.water_kg_m3,
             **options,
         ),
         element(
             "default",
-            element("geom", contype=_ROBOT, conaffinity=_FLOOR | _ROBOT * tree.self_collision),
+            element(
+                "geom", contype=_ROBOT, conaffinity=_FLOOR | _ROBOT * tree.self_collision, **hard
+            ),
             element("motor", ctrlrange=(-1.5, 1.5)),
         ),
         element("worldbody", *[floor] * (not medium.water_kg_m3), body),

@@ -50,16 +50,21 @@ def drive(
     tables: Tables,
     actions: Floats,
     position: Doubles,
+    running: Flags,
     strength: Doubles,
     step_s: float,
+    response: float,
+    aims: Doubles,
     voltage: Doubles,
 ) -> None:
     """A NaN gets through, and then fails its episode."""
     for column in range(len(voltage)):
-        for number in range(tables.counts[column, 1]):
+        for number in range(tables.counts[column, 1] * running[column]):
             hinge, volts = tables.hinges[column, number], _limited(actions[number, column])
             if math.isfinite(hinge.upper_rad):
-                aim = hinge.lower_rad + (hinge.upper_rad - hinge.lower_rad) * (volts + 1) / 2
+                aims[column, number] += response * (volts - aims[column, number])
+                share = (aims[column, number] + 1) / 2
+                aim = hinge.lower_rad + (hinge.upper_rad - hinge.lower_rad) * share
                 band = SERVO_STEPS * step_s * hinge.speed_rad_s
                 volts = _limited((aim - position[column, 7 + number]) / band)
             voltage[column, number] = volts * strength[column]

@@ -49,7 +49,7 @@ class LimbWorld(World):
         self.lowest_m, self._poses = np.zeros((batch, limbs)), np.zeros((batch, limbs, 7))
         self._strength, self._seeds = np.zeros(batch), np.zeros(batch, np.uint64)
         self._noise = Noise(self._seeds, "limb motors")
-        self._actions = aligned_zeros((hinges, batch))
+        self._actions, self._aims = aligned_zeros((hinges, batch)), np.zeros((batch, hinges))
         self._observations = aligned_zeros(
             (9 + 2 * hinges + (4 if task.light else 1) * limbs, batch)
         )
@@ -69,10 +69,12 @@ class LimbWorld(World):
         scene.friction_factor[which] = conditions.friction * friction
         self._strength[which], self._seeds[which] = conditions.torque * torque, seeds[which]
         scene.position[which] = scene.velocity[which] = self.fitness[which] = self.steps[which] = 0
-        tilts = drawn[3:].T * task.tilt_rad
+        self._aims[which], tilts = 0, drawn[3:].T * task.tilt_rad
         for column, (roll, pitch) in zip(np.flatnonzero(which), tilts.tolist(), strict=True):
             tree, position = scene.bodies.trees[column], scene.position[column]
-            angles = np.clip(0, tree.hinges["lower_rad"], tree.hinges["upper_rad"])
+            # Each hinge starts where an action of zero would hold it.
+            lower, upper = (np.nan_to_num(tree.hinges[end]) for end in ("lower_rad", "upper_rad"))
+            angles = (lower + upper) / 2
             position[3 : 7 + len(angles)] = *from_euler(roll, pitch, 0), *angles
             position[2] = CLEARANCE_M + geometry.depth_m(tree, position)
 
@@ -93,8 +95,9 @@ class LimbWorld(World):
         noise = task.training_action_noise if self._conditions.training else task.action_noise
         self._actions[:] = actions
         self._noise.add_normal(self._actions, noise, running)
-        step_s = task.control_step_s
-        drive(self._tables, self._actions, scene.position, self._strength, step_s, scene.voltage)
+        state, step_s = (scene.position, running, self._strength), task.control_step_s
+        response = step_s / (step_s + task.servo_lag_s)
+        drive(self._tables, self._actions, *state, step_s, response, self._aims, scene.voltage)
         self._simulation.step(running)
         self.steps += running
         self.last_centres_m[0] = self.last_centres_m[1]

@@ -43,6 +43,10 @@ class LimbTask(Task):
     tilt_rad: tuple[_Tilt, _Tilt] = (0.02, 0.02)
     """The most by which a robot starts tilted, about x and about y."""
 
+    servo_lag_s: float = Field(0.08, ge=0, le=10)
+    """The time constant with which a hinge's aim follows the action. With none, evolution finds
+    that shaking at the control rate turns the integrator's error into thrust."""
+
     action_noise: float = Field(0.01, ge=0, le=10)
     """Deviation of the noise on each motor command in the test."""
 

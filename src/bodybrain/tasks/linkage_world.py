@@ -97,7 +97,7 @@ class LinkageWorld(World):
         self.steps[which], self._energy[0, which] = 0, np.inf
         self._simulation.reset(which)
         # One unscored step with the motors off gives the sensors their first readings.
-        scene.motor_torque_n_m[:] = 0
+        scene.motor_torque_n_m[:] = scene.motor_speed_rad_s[:] = 0
         self._advance(which)
         self._start.rows[:, which] = scene.state.rows[:, which]
         self._sense(which)

@@ -89,6 +89,9 @@ class SpringWorld(World):
     def score(self) -> tuple[Floats, Flags]:
         """The reward for the step just taken, and which episodes it ends."""
 
+    def advance(self) -> None:
+        self._simulation.step(self.running)
+
     def sense(self, which: Flags) -> None:
         _find_centres(self.scene.position_m, self._mass, which, self.centre_m)
 
@@ -121,7 +124,7 @@ class SpringWorld(World):
         if self._conditions.training:
             self._noise.add_normal(noisy, self._task.training_action_noise, running)
         _command(noisy, self._drive, running, self.steps, scene.commands)
-        self._simulation.step(running)
+        self.advance()
         self.sense(running)
         rewards, ended = self.score()
         deepest_m = DEEPEST * scene.setting.cell_m

@@ -1,12 +1,14 @@
 """Trusses that travel in space, after Lipson and Pollack (2000), and the base of cell bodies."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from bodybrain.core.arrays import Flags, Floats
+from bodybrain.core.arrays import Flags, Floats, Seeds
+from bodybrain.core.noise import Noise
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Engine, World
 from bodybrain.core.records import Conditions, Picture, Port, Ports
@@ -77,6 +79,9 @@ class TrussTask(TravelTask):
     stroke_steps: Count = Field(6, ge=1, le=100_000)
     """Control steps that an actuator takes from its shortest to its longest."""
 
+    training_half_speed: float = Field(0.5, ge=0, le=1)
+    """The share of the search's episodes in which every control step lasts twice as long."""
+
     bar_kg: float = Field(0.1, ge=1e-6, le=1e4)
     """The mass of a bar."""
 
@@ -146,6 +151,21 @@ class TravelWorld(SpringWorld):
 
 
 class _TrussWorld(TravelWorld):
+    _task: TrussTask
+
+    @cached_property
+    def _slow(self) -> Flags:
+        return np.zeros(len(self.running), bool)
+
+    def arrange(self, seeds: Seeds, which: Flags) -> None:
+        share = self._task.training_half_speed * self._conditions.training
+        self._slow[which] = Noise(seeds, "pace").uniform(1)[0, which] < 2 * share - 1
+
+    def advance(self) -> None:
+        super().advance()
+        if self._slow.any():
+            self._simulation.step(self.running & self._slow)
+
     def travelled(self, offset_m: Floats) -> Floats:
         return np.asarray(np.sqrt(offset_m[0] * offset_m[0] + offset_m[1] * offset_m[1]))
 

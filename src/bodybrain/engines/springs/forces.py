@@ -97,8 +97,11 @@ def _integrate(
     # A lane that decays into denormal numbers would slow all sixteen.
     velocity = only(active & ~(dot(velocity, velocity) < _TINY), velocity)
     moved = velocity + only(active, shift * rate + (before - velocity) * constants.carry)
-    point.lagged = velocity * (1 - LAG) + before * LAG
-    point.velocity, point.moved = velocity, moved
+    lagged = velocity * (1 - LAG) + before * LAG
+    if any_lane(~running):  # it may only be pausing
+        velocity += only(~running, before)
+        lagged = only(running, lagged) + only(~running, point.lagged)
+    point.velocity, point.lagged, point.moved = velocity, lagged, moved
     point.position += moved * step_s
     point.force = point.shift = zero(velocity)
     return dot(moved, moved)
