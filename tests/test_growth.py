@@ -24,7 +24,7 @@ from bodybrain.genomes.graph_growth import JOINTS
 from bodybrain.genomes.lists import Choice, Link
 from bodybrain.morphology.limb_geometry import poses
 from bodybrain.morphology.tissue import REACH, tissue
-from bodybrain.morphology.truss import find_defects
+from bodybrain.morphology.truss import Clashes, find_defects
 from bodybrain.morphology.voxel_plan import check_connected
 from bodybrain.runs import storage
 from bodybrain.runs.sources import load_config
@@ -231,7 +231,9 @@ def test_a_truss_is_assembled_to_its_bars_lengths():
 def test_the_defects_of_a_truss(bars, height, defect):
     cross = np.float32([[[-1, 0, 0], [1, 0, 0], [0, -1, height], [0, 1, height]]])
     present = np.ones((1, len(bars)), bool)
-    assert find_defects(cross, np.array([bars]), present, 0.025, 0.01) == [defect]
+    (found,) = find_defects(cross, np.array([bars]), present, 0.025)
+    clash = Clashes(np.array([bars]), present).within(0.01, cross, np.array([not found]))
+    assert (Failure.OVERLAPPING if clash else found) == defect
 
 
 @given(SEEDS)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bodybrain.core.arrays import Flags, Floats
+from bodybrain.core.jit import kernel
 from bodybrain.core.protocols import Brains, Controller
 from bodybrain.core.records import Ports, Substrate
 from bodybrain.core.seeds import generator
@@ -74,8 +75,17 @@ class _Sines(Brains):
         # In float64, so that the bits do not depend on where a value falls in numpy's vectors.
         phases = 2 * np.pi * np.array(cycles.T, float, order="C")
         self._cos, self._sin = (f(phases).astype(np.float32) for f in (np.cos, np.sin))
-        self._clock = clock
+        self._clock, self._actions = clock, np.empty_like(self._cos)
 
     def act(self, observations: Floats, running: Flags) -> Floats:
-        sin, cos = observations[self._clock]
-        return np.asarray(sin * self._cos + cos * self._sin)
+        sin, cos = self._clock
+        _shift(observations[sin], observations[cos], self._sin, self._cos, self._actions)
+        return self._actions
+
+
+@kernel
+def _shift(sin: Floats, cos: Floats, by_sin: Floats, by_cos: Floats, actions: Floats) -> None:
+    for motor in range(len(actions)):
+        for column in range(len(sin)):
+            shifted = sin[column] * by_cos[motor, column] + cos[column] * by_sin[motor, column]
+            actions[motor, column] = shifted

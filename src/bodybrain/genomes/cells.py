@@ -48,9 +48,11 @@ class CellBodies(CellGrowth, SeparateBrain):
     def _develop(self, genomes: Genomes) -> tuple[Tissues, Floats]:
         names = ("larva", "cell")[not self.metamorphosis :]
         cells, counts = self.grow(genomes, 2, len(names))
-        # In order from left to right, bodies that are alike have springs that are alike.
+        # Numbered along their longer sides, bodies have many springs in common, and step faster.
         alive = np.arange(self.most_cells) < counts[..., None]
-        order = np.where(alive, cells[:, :, X], np.inf).argsort(axis=2, kind="stable")
+        x, y = cells[:, :, X], cells[:, :, X + 1]
+        along = np.where(np.ptp(x, axis=2, keepdims=True) > np.ptp(y, axis=2, keepdims=True), x, y)
+        order = np.where(alive, along, np.inf).argsort(axis=2, kind="stable")
         rows = np.take_along_axis(cells[:, :, [X, X + 1, TRAITS, TRAITS + 1]], order[:, :, None], 3)
         strokes = self.amplitude * (rows[:, :, 2] + 0.5).clip(0, 1)
         stages = tuple(

@@ -12,7 +12,7 @@ from bodybrain.controllers.neurons import SUM, THRESHOLD, Neurons, as_genes
 from bodybrain.core.arrays import Flags, Floats, Indices
 from bodybrain.core.jit import kernel
 from bodybrain.core.protocols import Controller, Genetics
-from bodybrain.core.records import Genomes, Ports
+from bodybrain.core.records import Failure, Genomes, Ports
 from bodybrain.core.rotations import dot, plus
 from bodybrain.core.settings import Count
 from bodybrain.genomes.lists import (
@@ -28,10 +28,9 @@ from bodybrain.genomes.lists import (
     choose,
 )
 from bodybrain.genomes.variation import Grown, SeparateBrain
-from bodybrain.morphology.truss import Trusses, find_defects
+from bodybrain.morphology.truss import THICKNESS_M, Clashes, Trusses, find_defects
 
 SHORTEST_M, LONGEST_M = 0.05, 0.3
-THICKNESS_M = 0.01
 _ASSEMBLY_PASSES = 12
 
 
@@ -118,7 +117,9 @@ class Tuples(TupleLists):
             driven = rows, actuators["bar"][rows, motor].astype(np.intp), 0
             strokes[driven], motors[driven] = self._stroke * actuators["range"][rows, motor], motor
         names = tuple(f"actuator{motor}" for motor in range(actuators.shape[1]))
-        defects = find_defects(position, ends, present, SHORTEST_M / 2, THICKNESS_M)
+        defects = find_defects(position, ends, present, SHORTEST_M / 2)
+        clashing = Clashes(ends, present).within(THICKNESS_M, position, defects == Failure.NONE)
+        defects[clashing] = Failure.OVERLAPPING
         dry = np.zeros(ends.shape, bool)
         return Trusses(
             position, ends, bars["stiffness"].copy(), strokes, motors, names, defects, dry

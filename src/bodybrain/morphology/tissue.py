@@ -42,7 +42,7 @@ def tissue(places: Floats, counts: Indices, amplitude: Floats, name: str) -> Tru
     present = np.zeros((batch, 3 * cells), bool)
     _link(np.ascontiguousarray(places), counts, ends, present, outline)
     strokes = amplitude[np.arange(batch)[:, None, None], ends] * present[..., None] / np.float32(2)
-    defects = find_defects(places, ends, present, CROWDED, 0)
+    defects = find_defects(places, ends, present, CROWDED)
     names = tuple(f"{name}{cell}" for cell in range(cells))
     position = places * np.float32(CELL_M)
     body = Trusses(

@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bodybrain.core.arrays import Flags, Floats, Indices
 from bodybrain.core.jit import inline, kernel
 from bodybrain.core.records import Defects, Failure
-from bodybrain.core.rotations import Triple, dot, plus
+from bodybrain.core.rotations import Triple, cross, dot, plus
 from bodybrain.morphology.springs import Cells, Drives, Points, SpringNet, Springs
+
+THICKNESS_M = 0.01
+"""Of a bar in space."""
 
 
 @dataclass(frozen=True)
@@ -119,14 +123,28 @@ def _skin(bodies: Trusses, dimensions: int) -> Cells:
     return Cells(corners, exposed, np.zeros(shape, np.intp), np.zeros(shape, np.intp))
 
 
-def find_defects(
-    position_m: Floats, ends: Indices, present: Flags, shortest_m: float, thickness_m: float
-) -> Defects:
-    """Bars overlap if one is too short, or in space if two that share no end are too near."""
+def find_defects(position_m: Floats, ends: Indices, present: Flags, shortest_m: float) -> Defects:
+    """A body overlaps itself if it has a bar shorter than `shortest_m`."""
     defects, pieces = np.zeros(len(ends), np.int8), np.zeros(position_m.shape[1], np.intp)
-    solid = np.pad(position_m, ((0, 0), (0, 0), (0, 3 - position_m.shape[2])))
-    _inspect(np.ascontiguousarray(solid), ends, present, shortest_m, thickness_m, pieces, defects)
+    _inspect(np.ascontiguousarray(position_m), ends, present, shortest_m, pieces, defects)
     return defects
+
+
+class Clashes:
+    """Finds the trusses in space in which two bars are too near. Two on one joint never are."""
+
+    def __init__(self, ends: Indices, present: Flags) -> None:
+        one, other = np.triu_indices(ends.shape[1], 1)
+        (a, b), (c, d) = ends.T[:, one], ends.T[:, other]
+        shared = ((a == c) | (a == d)) ^ ((b == c) | (b == d))
+        body, pair = np.nonzero(present[:, one] & present[:, other] & ~shared.T)
+        self._pairs = np.hstack([ends[body, one[pair]], ends[body, other[pair]]]).astype(np.uint32)
+        self._starts = np.searchsorted(body, np.arange(len(ends) + 1))
+
+    def within(self, gap_m: float, position_m: Floats, which: Flags) -> Flags:
+        found = np.zeros(len(which), bool)
+        _clash(position_m, self._pairs, self._starts, gap_m, which, found)
+        return found
 
 
 @inline
@@ -149,32 +167,50 @@ def _gap_squared(a: Triple, b: Triple, c: Triple, d: Triple) -> float:
 
 
 @kernel
+def _clash(
+    position: Floats,
+    pairs: NDArray[np.uint32],
+    starts: Indices,
+    gap: float,
+    which: Flags,
+    found: Flags,
+) -> None:
+    for body in range(len(which)):
+        at = position[body]
+        for pair in range(starts[body], starts[body + 1] * which[body]):
+            a, b, c, d = (
+                at[pairs[pair, 0]],
+                at[pairs[pair, 1]],
+                at[pairs[pair, 2]],
+                at[pairs[pair, 3]],
+            )
+            across = cross(plus(b, a, -1.0), plus(d, c, -1.0))
+            # Most pairs lie on lines that are far apart, which takes no division to see.
+            if dot(across, plus(c, a, -1.0)) ** 2 <= gap * gap * dot(across, across):
+                found[body] |= _gap_squared(a, b, c, d) < gap * gap
+
+
+@kernel
 def _inspect(
     position: Floats,
     ends: Indices,
     present: Flags,
     shortest: float,
-    thickness: float,
     pieces: Indices,
     defects: Defects,
 ) -> None:
     for body in range(len(ends)):
-        at, own, first, clash = position[body], ends[body], -1, False
+        at, own, first, short = position[body], ends[body], -1, False
         for point in range(len(pieces)):
             pieces[point] = point
         for bar in range(len(own)):
-            if not present[body, bar]:
-                continue
-            a, b = first, _ = own[bar, 0], own[bar, 1]
-            pieces[_piece(pieces, a)] = _piece(pieces, b)
-            span = plus(at[a], at[b], -1.0)
-            clash |= dot(span, span) < shortest * shortest
-            for other in range(bar if thickness and not clash else 0):
-                c, d = own[other, 0], own[other, 1]
-                common = (a in (c, d)) + (b in (c, d))
-                if present[body, other] and common != 1:
-                    clash |= _gap_squared(at[a], at[b], at[c], at[d]) < thickness * thickness
-        defect = Failure.EMPTY.value if first < 0 else Failure.OVERLAPPING.value * clash
+            if present[body, bar]:
+                a, b, squared = own[bar, 0], own[bar, 1], 0.0
+                first, pieces[_piece(pieces, a)] = a, _piece(pieces, b)
+                for axis in range(at.shape[1]):
+                    squared += (at[a, axis] - at[b, axis]) ** 2
+                short |= squared < shortest * shortest
+        defect = Failure.EMPTY.value if first < 0 else Failure.OVERLAPPING.value * short
         for bar in range(len(own)):
             if present[body, bar] and _piece(pieces, own[bar, 0]) != _piece(pieces, first):
                 defect = Failure.DISCONNECTED.value

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from bodybrain.core.arrays import Flags, Floats, Indices, Seeds
+from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices, Seeds
 from bodybrain.core.jit import kernel
-from bodybrain.core.lanes import aligned_zeros
+from bodybrain.core.lanes import aligned_zeros, load, maximum, minimum, store
 from bodybrain.core.noise import Noise
 from bodybrain.core.protocols import Engine, Task, World
 from bodybrain.core.records import Conditions, Defects, Failure, Port, Vitals
@@ -158,17 +158,20 @@ class SpringWorld(World):
 def _command(actions: Floats, drive: Floats, running: Flags, steps: Indices, out: Floats) -> None:
     """Clip the actions, make commands of them, and count the step. A NaN stays NaN."""
     gain, offset, idle_steps, slew, torque = drive
+    for motor in range(len(actions)):
+        for block in range(len(running) // WIDTH):
+            store(actions, motor, block, minimum(1, maximum(-1, load(actions, motor, block))))
     for column in range(len(running)):
         if running[column]:
-            limit = np.float32(steps[column] >= idle_steps)
+            own, commands = actions[:, column], out[column]
+            for motor in range(len(own) if steps[column] < idle_steps else 0):
+                own[motor] *= 0
             steps[column] += 1
-            for motor in range(len(actions)):
-                action = actions[motor, column]
-                action = -limit if action < -limit else limit if action > limit else action
-                actions[motor, column] = action
-                command = (gain * action + offset) * torque
-                low, high = out[column, motor] - slew, out[column, motor] + slew
-                out[column, motor] = low if command < low else high if command > high else command
+            for motor in range(len(own)):
+                command, last = (gain * own[motor] + offset) * torque, commands[motor]
+                low, high = last - slew, last + slew
+                command = low if command < low else command
+                commands[motor] = high if command > high else command
 
 
 @kernel
@@ -199,6 +202,8 @@ def _find_centres(position: Floats, mass: Floats, which: Flags, centre: Floats) 
             x = y = z = total = 0.0
             for point in range(mass.shape[1]):
                 at, own = position[column, point], np.float64(mass[column, point])
-                x, y, z, total = x + own * at[0], y + own * at[1], z + own * at[last], total + own
+                if own:
+                    x, y, z = x + own * at[0], y + own * at[1], z + own * at[last]
+                    total += own
             centre[0, column], centre[1, column] = x / total, y / total
             centre[last, column] = z / total

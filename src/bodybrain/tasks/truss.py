@@ -14,16 +14,19 @@ from bodybrain.core.protocols import Engine, World
 from bodybrain.core.records import Conditions, Picture, Port, Ports
 from bodybrain.core.settings import Count
 from bodybrain.morphology.springs import Setting, SpringScene
-from bodybrain.morphology.truss import Bars, Trusses, truss_net
+from bodybrain.morphology.truss import THICKNESS_M, Bars, Clashes, Trusses, truss_net
 from bodybrain.tasks.springs import MAX_PHYSICS_STEPS, Drive, SpringTask, SpringWorld
 
 LIGHTEST = 0.8
 """The least factor on mass that training or the audit uses."""
-BAR_M = 0.01
+TRAINING_GAP = 1.5
+"""In thicknesses. Bars that only just clear each other would not on another engine."""
 
 
 class TravelTask(SpringTask):
     """A body of bars that senses nothing but the clock. The fitness is in metres."""
+
+    batch: ClassVar = 512
 
     control_step_s: float = Field(0.04, ge=1e-4, le=1)
     """Time between two decisions of the brain."""
@@ -62,7 +65,8 @@ class TravelTask(SpringTask):
 
 class TrussTask(TravelTask):
     """A truss in space travels over a floor, in any direction. Its actuators are slow and its
-    motion is damped, so that its gait does not depend on momentum."""
+    motion is damped, so that its gait does not depend on momentum. The episode ends if two bars meet.
+    """
 
     needs: ClassVar = frozenset({"truss bodies", "truss physics"})
     quasi_static: ClassVar = True
@@ -102,7 +106,7 @@ class TrussTask(TravelTask):
 
     def world(self, bodies: Trusses, engine: Engine, conditions: Conditions) -> World:
         bars = Bars(self.bar_kg, self.stiffness_n_m, self.damping_s, self.drag_per_s, self.friction)
-        setting, drive = self.setting(bars, 10 * BAR_M), Drive(slew=2 / self.stroke_steps)
+        setting, drive = self.setting(bars, 10 * THICKNESS_M), Drive(slew=2 / self.stroke_steps)
         return _TrussWorld(self, bodies, bars, setting, drive, engine, conditions)
 
 
@@ -139,7 +143,7 @@ class TravelWorld(SpringWorld):
         return self.distance_m - before, self.steps >= self._task.steps
 
     def measures(self) -> dict[str, Floats]:
-        length_m = np.maximum(self.extent_m().max(axis=1), BAR_M)
+        length_m = np.maximum(self.extent_m().max(axis=1), THICKNESS_M)
         return {"distance_m": self.distance_m, "body_lengths": self.distance_m / length_m}
 
     def bars(self, column: int) -> tuple[Floats, Floats]:
@@ -156,6 +160,15 @@ class _TrussWorld(TravelWorld):
     @cached_property
     def _slow(self) -> Flags:
         return np.zeros(len(self.running), bool)
+
+    @cached_property
+    def _clashes(self) -> Clashes:
+        return Clashes(self.bodies.ends, self.bodies.stiffness > 0)
+
+    def score(self) -> tuple[Floats, Flags]:
+        rewards, ended = super().score()
+        gap_m = THICKNESS_M * (TRAINING_GAP if self._conditions.training else 1)
+        return rewards, ended | self._clashes.within(gap_m, self.scene.position_m, self.running)
 
     def arrange(self, seeds: Seeds, which: Flags) -> None:
         share = self._task.training_half_speed * self._conditions.training
@@ -179,10 +192,10 @@ class _TrussWorld(TravelWorld):
         ends, driven = self.bars(column)
         strokes = np.abs(self.bodies.strokes[column, self.bodies.stiffness[column] > 0, 0])
         if not len(ends):
-            ends, (driven, strokes) = np.eye(2, 3, -1)[None] * BAR_M, np.zeros((2, 1))
+            ends, (driven, strokes) = np.eye(2, 3, -1)[None] * THICKNESS_M, np.zeros((2, 1))
         return Picture(
             names=(),
-            outlines=_rods(ends, BAR_M * (1 + (strokes > 0))),
+            outlines=_rods(ends, THICKNESS_M * (1 + (strokes > 0))),
             joints=np.zeros((0, 2), np.float32),
             touching=np.zeros(4 * len(ends), bool),
             ground=np.zeros((1, 2), np.float32),

@@ -74,11 +74,12 @@ def step(
             travel = advance(model, block, active, constants)
             store(gauges, TRAVEL, 0, load(gauges, TRAVEL, 0) + travel)
 
+        sweep = model.sweeps[block]
         for lane in range(WIDTH):
             column = columns[lane]
             if running[column]:
                 penetration[column] = gauges[DEPTH, lane]
-                for point in model.movers:
+                for point in sweep[1 : 1 + sweep[0, 0], 0]:
                     for axis in range(position.shape[2]):
                         position[column, point, axis] = points[point].position[axis, lane]
                         velocity[column, point, axis] = points[point].velocity[axis, lane]
