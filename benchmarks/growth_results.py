@@ -26,7 +26,8 @@ def evolve(folder, preset, seed, changes):
         run.summary,
         run.folder.read_json("audit.json"),
     )
-    figures = [f"{name} {value:.3g}" for name, value in summary["measures"].items()]
+    measures = {"fitness": summary["test_fitness"], **summary["measures"]}
+    figures = [f"{name} {value:.4g}" for name, value in measures.items()]
     try:
         other = bodybrain.evaluate(run, engine=list(run.config.engines())[1])["measures"]
         figures.append(
@@ -36,7 +37,7 @@ def evolve(folder, preset, seed, changes):
         pass
     failed = [check["name"] for check in audit["checks"] if check["passed"] is False]
     print(
-        f"{out.name}: fitness {summary['test_fitness']:.4g}, {', '.join(figures)}, {seconds:.0f} s,",
+        f"{out.name}: {', '.join(figures)}, {seconds:.0f} s,",
         audit["verdict"],
         *failed,
         flush=True,

@@ -28,6 +28,7 @@ def test_list(cli):
     assert {preset["name"]: (preset["engines"], preset["formats"]) for preset in presets} == {
         **dict.fromkeys(("walker", "half-cheetah", "passive-walker"), (["native", "box2d"], rigid)),
         **dict.fromkeys(("sims-walker", "sims-swimmer", "balance-bot"), limbs),
+        "double-pole": (["native", "mujoco"], ["python"]),
         "golem": (["native", "pybullet"], ["python"]),
         "cells": (["native", "box2d"], ["python"]),
         **dict.fromkeys(("voxel-walker", "voxel-hyperneat"), flat),

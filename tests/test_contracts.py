@@ -12,11 +12,13 @@ from bodybrain.core.registry import PARTS, find, names
 from bodybrain.engines.mujoco import MuJoCoEngine
 from bodybrain.genomes.cells import CellBodies
 from bodybrain.genomes.direct import Direct
+from bodybrain.genomes.fixed import BrainAlone
 from bodybrain.genomes.golem import TrussTuples
 from bodybrain.genomes.graph import Graph
 from bodybrain.genomes.grid import Grid
 from bodybrain.runs.sources import load_config
 from bodybrain.search.steady_state import SteadyState
+from bodybrain.tasks.double_pole import DoublePole
 from bodybrain.tasks.evogym.task import EvoGymTask
 from bodybrain.tasks.limbs import Walk
 from bodybrain.tasks.solid import SolidTask
@@ -52,6 +54,7 @@ FAMILIES = {
         "encoding": CellBodies(),
         "controller": Phases(),
     },
+    "poles": {"task": DoublePole(steps=30), "encoding": BrainAlone()},
     "limbs": {
         "task": Walk(steps=10, settling_steps=2),
         "encoding": Graph(),
@@ -77,7 +80,13 @@ SERVES = {
     "phases": "flat solid truss",
     "neurons": "truss limbs",
     "none": "linkage",
-    "mujoco": "limbs",
+    **dict.fromkeys(("recurrent", "ctrnn", "lstm", "hebbian", "neuromodulated"), "linkage poles"),
+    **dict.fromkeys(("gasnet", "cpg", "modular", "trees"), "linkage poles"),
+    "convolutional": "linkage limbs",
+    **dict.fromkeys(("direct/brain", "bits/brain"), "poles"),
+    "bits": "linkage",
+    "bits/limbs": "limbs",
+    "mujoco": "limbs poles",
     "shared": "flat solid",
     "neat": "linkage flat",
     "native": "linkage flat solid",
@@ -96,7 +105,7 @@ def test_part(kind, name, family):
     settings = {"shape": (3, 3, 2)} if (kind, family) == ("encoding", "solid") else {}
     if name == "hyperneat":
         parts["controller"] = FeedForward(hidden=(3,))
-    if name == "direct/limbs":
+    if name.endswith("/limbs"):
         settings, parts["controller"] = {"body": BALANCE_BOT}, FeedForward(hidden=())
     parts.pop(kind, None)
     CHECKS[kind](find(kind, name)(**settings), **parts)
@@ -107,7 +116,9 @@ def test_task(name):
     task = find("task", name)
     if name in ("walker", "half-cheetah", "passive-walker"):
         return testing.check_task(task(), encoding=load_config(name, {}).experiment.encoding)
-    family = {"voxel3d": "solid", "truss": "truss", "tissue": "tissue"}.get(name, "flat")
+    family = {"voxel3d": "solid", "truss": "truss", "tissue": "tissue", "double-pole": "poles"}.get(
+        name, "flat"
+    )
     parts = FAMILIES["limbs" if name.startswith("limb") else family]
     settled = {"settling_steps": 2} if "settling_steps" in task.model_fields else {}
     return testing.check_task(**parts | {"task": task(steps=12, **settled)})

@@ -33,10 +33,11 @@ from bodybrain.tasks.walker import Walker
 
 SEEDS = st.integers(0, 2**32)
 PRESET_OF = {
-    **dict.fromkeys(("direct", "cppn/linkage", "tuples/linkage"), "walker"),
+    **dict.fromkeys(("direct", "cppn/linkage", "tuples/linkage", "bits"), "walker"),
     **dict.fromkeys(("direct/voxels", "grid", "cppn", "tuples/voxels"), "voxel-walker"),
     "cells/voxels": "voxel-walker",
-    "direct/limbs": "balance-bot",
+    **dict.fromkeys(("direct/limbs", "bits/limbs"), "balance-bot"),
+    **dict.fromkeys(("direct/brain", "bits/brain"), "double-pole"),
     "hyperneat": "voxel-hyperneat",
     "tuples": "golem",
     "cells": "cells",
@@ -81,7 +82,7 @@ def test_a_thousand_variations_leave_a_genome_that_survives_saving(name, seed, t
     storage.write(path, storage.pack_individuals(saved), "")
     loaded = np.array([one.genome for one in storage.read(path, storage.unpack_individuals, "")])
     before, after = (experiment.genetics.develop(rows) for rows in (genomes, loaded))
-    assert len(arrays(before)) > 1
+    assert arrays(before)
     for ours, theirs in zip(arrays(before), arrays(after), strict=True):
         assert_array_equal(ours, theirs, strict=True)
         assert ours.dtype.names or np.isfinite(ours).all()

@@ -8,7 +8,7 @@ import copy
 import inspect
 import textwrap
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -117,7 +117,8 @@ def _default(kind: str, **settings: Any) -> Any:
 
 
 def _experiment(**parts: Any) -> Experiment:
-    return Experiment(**{field.name: _default(field.name) for field in fields(Experiment)} | parts)
+    defaults = {kind: _default(kind) for kind in registry.PARTS if kind != "search"}
+    return Experiment(**defaults | parts)
 
 
 def _genomes(experiment: Experiment, count: int) -> Genomes:

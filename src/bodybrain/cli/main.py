@@ -112,6 +112,9 @@ def evaluate(
     changes: Set = None,
     individual: Individual = None,
     import_from: ImportFrom = None,
+    silence: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Hold a sensor, neuron or motor at zero.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score the champion on fresh episodes."""
@@ -122,6 +125,7 @@ def evaluate(
         seed=seed,
         settings=_parse(changes),
         individual=individual,
+        silence=silence or (),
     )
     lines = [
         "Means of {episodes} episodes on {engine}, of which {failures} failed:".format(**scores)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from bodybrain.controllers.wired import numbered
 from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices
 from bodybrain.core.jit import kernel
 from bodybrain.core.lanemath import tanh
@@ -43,6 +44,9 @@ class FeedForward(Controller):
 
     def brains(self, genes: Floats, ports: Ports) -> Brains:
         return _Networks(genes, self._sizes(ports))
+
+    def neurons(self, ports: Ports) -> tuple[str, ...]:
+        return numbered("hidden", sum(self.hidden))
 
     def portable(self, genes: Floats, ports: Ports) -> tuple[type, dict[str, Any]]:
         sizes = self._sizes(ports)
@@ -99,6 +103,13 @@ class _Networks(Brains):
         self._genes[:] = genes.reshape(-1, WIDTH, count).swapaxes(1, 2)
         self._units = aligned_zeros((sum(sizes), WIDTH))
         self._actions = aligned_zeros((sizes[-1], batch))
+
+    def silence(self, neurons: Indices) -> None:
+        """A unit with no bias and no weights gives zero."""
+        fan_ins = self._sizes[:-1].repeat(self._sizes[1:])
+        ends = len(fan_ins) + fan_ins.cumsum()
+        for unit in neurons:
+            self._genes[:, unit] = self._genes[:, ends[unit] - fan_ins[unit] : ends[unit]] = 0
 
     def act(self, observations: Floats, running: Flags) -> Floats:
         _forward(self._genes, self._sizes, observations, running[None], self._units, self._actions)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats
+from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats, Indices
 from bodybrain.core.jit import kernel
 from bodybrain.core.lanes import aligned_zeros, load, maximum, minimum, store
 from bodybrain.core.protocols import Brains
@@ -39,6 +39,9 @@ class Normalised(Brains):
 
     def reset(self, which: Flags) -> None:
         self._brains.reset(which)
+
+    def silence(self, neurons: Indices) -> None:
+        self._brains.silence(neurons)
 
 
 @kernel

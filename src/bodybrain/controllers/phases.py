@@ -75,7 +75,7 @@ class _Sines(Brains):
         # In float64, so that the bits do not depend on where a value falls in numpy's vectors.
         phases = 2 * np.pi * np.array(cycles.T, float, order="C")
         self._cos, self._sin = (f(phases).astype(np.float32) for f in (np.cos, np.sin))
-        self._clock, self._actions = clock, np.empty_like(self._cos)
+        self._clock, self._actions = clock, np.empty(phases.shape, np.float32)
 
     def act(self, observations: Floats, running: Flags) -> Floats:
         sin, cos = self._clock

@@ -1,8 +1,10 @@
 """Errors that are meant for the user to read."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+MOST_LISTED = 80
 
 
 class BodyBrainError(Exception):
@@ -26,10 +28,19 @@ def naming(source: object) -> Iterator[None]:
         raise UserError(f"In {source}: {error}") from None
 
 
+def index_of(name: str, names: Sequence[str], what: str) -> int:
+    """Where a name is, whatever its letter case."""
+    lowered = [other.lower() for other in names]
+    if name.lower() not in lowered:
+        raise UserError(f"There is no {what} named '{name}'. {suggest(name, names)}")
+    return lowered.index(name.lower())
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the choice nearest to `word`, or all of them if none is near."""
     by_lower = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.lower(), by_lower, n=1)
     if nearest:
         return f"Did you mean '{by_lower[nearest[0]]}'?"
-    return f"Choose from: {', '.join(by_lower.values())}."
+    listed = list(by_lower.values())
+    return f"Choose from: {', '.join(listed[:MOST_LISTED])}{', ..' * (len(listed) > MOST_LISTED)}."

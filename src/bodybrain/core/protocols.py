@@ -63,6 +63,10 @@ class Brains(ABC):
     def reset(self, which: Flags) -> None:  # noqa: B027 - most brains have nothing to forget
         """Clear the memory of the brains marked in `which`."""
 
+    def silence(self, neurons: Indices) -> None:
+        """Hold at zero, in every brain, those of the controller's `neurons`."""
+        raise NotImplementedError
+
 
 class Controller(Part):
     """A kind of brain, which sizes itself from a body's ports."""
@@ -86,6 +90,10 @@ class Controller(Part):
 
         The class has `reset()` and `act(inputs)`. Its source is what `export` writes.
         """
+
+    def neurons(self, ports: Ports) -> tuple[str, ...]:
+        """The names of the units that can be silenced."""
+        return ()
 
     def variation(self, ports: Ports) -> "Variation | None":
         """How the genes vary, if they are not real numbers that any noise may be added to."""

@@ -218,7 +218,8 @@ class Vitals:
     """(dimensions, batch): the horizontal position of the centre of mass."""
     energy_j: Floats
     weight_n: Floats
-    penetration_m: Floats
+    penetration_m: Floats | None
+    """None for a body that can touch nothing."""
     joint_gap_m: Floats | None = None
     """None for a body that has no joints."""
 

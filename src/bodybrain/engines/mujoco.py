@@ -11,18 +11,23 @@ import numpy as np
 from bodybrain.core.arrays import Doubles, Flags
 from bodybrain.core.errors import BodyBrainError
 from bodybrain.core.protocols import Engine, Simulation
+from bodybrain.engines.one_by_one import OneByOne
+from bodybrain.engines.poles import MuJoCoPoles
 from bodybrain.morphology.limb_scene import LimbScene
 from bodybrain.morphology.mjcf import mjcf_text
+from bodybrain.morphology.poles import PoleScene
 
 
 class MuJoCoEngine(Engine):
     """MuJoCo, one robot at a time."""
 
-    provides: ClassVar = frozenset({"limb physics"})
+    provides: ClassVar = frozenset({"limb physics", "pole physics"})
 
-    def simulate(self, scene: LimbScene) -> Simulation:
+    def simulate(self, scene: LimbScene | PoleScene) -> Simulation:
         import mujoco  # every run asks each engine whether it fits, and this takes 0.2 s
 
+        if isinstance(scene, PoleScene):
+            return OneByOne(lambda column: MuJoCoPoles(mujoco, self, scene, column))
         return _MuJoCoSimulation(mujoco, self, scene)
 
 

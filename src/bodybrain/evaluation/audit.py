@@ -93,9 +93,9 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
         checks.append(_kept("half speed", slowed.play(seeds), score))
     checks += _motors_off(robot, seeds)
     size = extremes.first.size_m
-    checks.append(
-        _within("penetration", "at most", extremes.penetration_m, MAX_PENETRATION * size, "m")
-    )
+    if extremes.first.penetration_m is not None:
+        depth_m = extremes.penetration_m
+        checks.append(_within("penetration", "at most", depth_m, MAX_PENETRATION * size, "m"))
     if extremes.first.joint_gap_m is not None:
         gap_m = extremes.joint_gap_m
         checks.append(_within("joint gap", "at most", gap_m, MAX_JOINT_GAP * size, "m"))
@@ -159,11 +159,14 @@ class _Extremes:
     def __call__(self, world: World, rewards: Floats) -> None:
         if world.steps.max() < self._skip:
             return
-        vitals = {name: a for name, a in vars(world.vitals()).items() if a is not None}
-        now = Vitals(**{name: values[..., : self._used] for name, values in vitals.items()})
+        whole = world.vitals()
+        vitals = {name: a for name, a in vars(whole).items() if a is not None}
+        now = replace(whole, **{name: values[..., : self._used] for name, values in vitals.items()})
         if not hasattr(self, "first"):
             self.first = now
         drift = np.linalg.norm(now.centre_m - self.first.centre_m, axis=0)
-        gap_m = 0 * drift if now.joint_gap_m is None else now.joint_gap_m
-        signs = now.penetration_m, gap_m, drift, now.energy_j - self.first.energy_j
+        depth_m, gap_m = (
+            0 * drift if a is None else a for a in (now.penetration_m, now.joint_gap_m)
+        )
+        signs = depth_m, gap_m, drift, now.energy_j - self.first.energy_j
         np.maximum(self._worst, signs, out=self._worst)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bodybrain.controllers.normalise import Normalised
+from bodybrain.controllers.silenced import Silenced
 from bodybrain.core.arrays import WIDTH, Floats
 from bodybrain.core.protocols import Brains, Controller, Encoding, Engine, Genetics, Task
 from bodybrain.core.records import Genomes, InputScale, Ports
@@ -22,6 +23,8 @@ class Experiment:
     controller: Controller
     task: Task
     engine: Engine
+    silent: tuple[str, ...] = ()
+    """The names of sensors, neurons and motors that are held at zero."""
 
     @cached_property
     def genetics(self) -> Genetics:
@@ -46,4 +49,8 @@ class Experiment:
 
     def brains(self, genes: Floats, scale: InputScale) -> Brains:
         brains = self.controller.brains(genes, self.ports)
-        return Normalised(brains, scale, len(genes)) if self.controller.normalise else brains
+        if self.controller.normalise:
+            brains = Normalised(brains, scale, len(genes))
+        if self.silent:
+            brains = Silenced(brains, self.ports, self.controller.neurons(self.ports), self.silent)
+        return brains

@@ -75,6 +75,10 @@ class Robot:
     def on(self, engine: Engine) -> Self:
         return replace(self, experiment=replace(self.experiment, engine=engine))
 
+    def without(self, *names: str) -> Self:
+        """With these sensors, neurons and motors held at zero."""
+        return replace(self, experiment=replace(self.experiment, silent=names))
+
     def play(
         self, seeds: Seeds, conditions: Conditions = TEST, watch: rollout.Watcher | None = None
     ) -> Results:

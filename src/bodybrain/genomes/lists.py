@@ -19,6 +19,7 @@ from bodybrain.core.arrays import Flags, Indices
 from bodybrain.core.protocols import Variation
 from bodybrain.core.records import Genomes
 from bodybrain.core.settings import Count, Settings
+from bodybrain.genomes.variation import two_point
 
 Lists: TypeAlias = NDArray[Any]
 """(count,) records. `lists["bar"]["length"]` is (count, slots), as is `lists["bar"]["on"]`."""
@@ -181,10 +182,8 @@ class TupleLists(Variation):
         """A run of slots of each kind comes from the father."""
         children = np.array(mothers, order="C")
         ours, theirs = self.view(children), self.view(fathers)
-        for name, kind in self.kinds.items():
-            first, last = np.sort(rng.integers(kind.slots + 1, size=(2, len(ours), 1)), axis=0)
-            taken = (first <= np.arange(kind.slots)) & (np.arange(kind.slots) < last)
-            ours[name][taken] = theirs[name][taken]
+        for kind in self.kinds:
+            ours[kind] = two_point(ours[kind], theirs[kind], rng)
         self.tidy(ours)
         return children
 

@@ -32,10 +32,15 @@ class RealVectors(Variation):
         return genomes + noise
 
     def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
-        count, genes = mothers.shape
-        first, last = np.sort(rng.integers(genes + 1, size=(2, count, 1)), axis=0)
-        position = np.arange(genes)
-        return np.where((first <= position) & (position < last), fathers, mothers)
+        return two_point(mothers, fathers, rng)
+
+
+def two_point(mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
+    """A run of each child's genes comes from its father."""
+    count, genes = mothers.shape
+    first, last = np.sort(rng.integers(genes + 1, size=(2, count, 1)), axis=0)
+    position = np.arange(genes)
+    return np.where((first <= position) & (position < last), fathers, mothers)
 
 
 def brain_variation(controller: Controller, ports: Ports, mutation_size: float) -> Variation:

@@ -170,7 +170,12 @@ def _name(table: Table, kind: str, trusted: Sequence[Path]) -> str:
 
 
 def _check_urdf(name: str, body: object) -> None:
-    if isinstance(body, dict) and "urdf" in body and name != "direct/limbs" and ":" not in name:
+    if (
+        isinstance(body, dict)
+        and "urdf" in body
+        and not name.endswith("/limbs")
+        and ":" not in name
+    ):
         raise UserError(
             f"The encoding '{name}' cannot start from a URDF file. Use the preset balance-bot with "
             "your encoding.body, and choose what it must do with task.name, such as limb-walk."

@@ -5,6 +5,7 @@ Each function takes a `Run` or the path of its folder, and `evaluate` and `repla
 champion, and `force` lets an existing file be replaced.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,10 +79,14 @@ def evaluate(
     seed: int | None = None,
     settings: Dotted | None = None,
     individual: Choice = None,
+    silence: str | Sequence[str] = (),
 ) -> dict[str, Any]:
-    """Mean fitness and measures on episodes that the search never met. By default, the test's."""
+    """Mean fitness and measures on episodes that the search never met. By default, the test's.
+
+    `silence` names sensors, neurons and motors to hold at zero.
+    """
     robot, seeds, engine, _ = _trial(run, individual, engine, settings, episodes, seed)
-    results = robot.play(seeds)
+    results = robot.without(*([silence] if isinstance(silence, str) else silence)).play(seeds)
     return {
         "engine": engine,
         "episodes": len(seeds),

@@ -175,7 +175,7 @@ class _Metamorphosis(World):
             larva.centre_m + adult.centre_m - start_x,
             larva.energy_j + adult.energy_j - built.energy_j(self._adult.engine),
             np.maximum(larva.weight_n, adult.weight_n),
-            np.maximum(larva.penetration_m, adult.penetration_m),
+            np.maximum(self._larva.scene.penetration_m, scene.penetration_m),
         )
 
     def picture(self, column: int) -> Picture:

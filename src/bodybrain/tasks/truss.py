@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from bodybrain.core.arrays import Flags, Floats, Seeds
-from bodybrain.core.noise import Noise
 from bodybrain.core.errors import UserError
+from bodybrain.core.noise import Noise
 from bodybrain.core.protocols import Engine, World
 from bodybrain.core.records import Conditions, Picture, Port, Ports
 from bodybrain.core.settings import Count
@@ -65,7 +65,9 @@ class TravelTask(SpringTask):
 
 class TrussTask(TravelTask):
     """A truss in space travels over a floor, in any direction. Its actuators are slow and its
-    motion is damped, so that its gait does not depend on momentum. The episode ends if two bars meet.
+    motion is damped, so that its gait does not depend on momentum.
+
+    The episode ends if two bars meet.
     """
 
     needs: ClassVar = frozenset({"truss bodies", "truss physics"})
