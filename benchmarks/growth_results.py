@@ -33,7 +33,7 @@ def evolve(folder, preset, seed, changes):
         figures.append(
             f"distance kept {other['distance_m'] / summary['measures']['distance_m']:.0%}"
         )
-    except UnavailableError:
+    except (UnavailableError, KeyError):  # no second engine, or no distance
         pass
     failed = [check["name"] for check in audit["checks"] if check["passed"] is False]
     print(

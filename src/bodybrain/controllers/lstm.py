@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from bodybrain.controllers.wired import (
-    Wired,
+    Gated,
     copy_rows,
-    numbered,
     read_out,
     sigmoid,
     take_inputs,
@@ -42,23 +41,15 @@ class Network:
         return np.asarray(np.tanh(self.motors @ np.append(1, self.h)))
 
 
-class LSTM(Wired):
+class LSTM(Gated):
     """A layer of memory cells, and a tanh unit for each motor. A forget gate's bias is 1 more than
     its gene."""
 
     network: ClassVar = Network
+    rows: ClassVar = 4
 
     units: Count = Field(10, ge=1, le=1024)
     """Memory cells."""
-
-    def neurons(self, ports: Ports) -> tuple[str, ...]:
-        return numbered("hidden", self.units)
-
-    def shapes(self, ports: Ports) -> dict[str, tuple[int, ...]]:
-        return {
-            "cell_weights": (self.units, 4, 1 + len(ports.sensors) + self.units),
-            "motor_weights": (len(ports.motors), 1 + self.units),
-        }
 
     def program(self, ports: Ports) -> tuple[Callable[..., None], Sequence[int], int]:
         return _step, (), len(ports.sensors) + 3 * self.units

@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from bodybrain.controllers.wired import (
-    Wired,
+    Gated,
     copy_rows,
-    numbered,
     read_out,
     sigmoid,
     take_inputs,
@@ -27,9 +26,9 @@ class Network:
     """Each hidden unit has a row of its own, and one for the logistic unit that scales it."""
 
     def __init__(
-        self, pair_weights: list[list[list[float]]], motor_weights: list[list[float]]
+        self, cell_weights: list[list[list[float]]], motor_weights: list[list[float]]
     ) -> None:
-        self.pairs, self.motors = np.array(pair_weights), np.array(motor_weights)
+        self.pairs, self.motors = np.array(cell_weights), np.array(motor_weights)
         self.reset()
 
     def reset(self) -> None:
@@ -41,23 +40,15 @@ class Network:
         return np.asarray(np.tanh(self.motors @ np.append(1, self.h)))
 
 
-class Neuromodulated(Wired):
+class Neuromodulated(Gated):
     """Recurrent tanh units, each of which a logistic partner turns up or down, and a tanh unit for
     each motor."""
 
     network: ClassVar = Network
+    rows: ClassVar = 2
 
     units: Count = Field(10, ge=1, le=1024)
     """Pairs of hidden units."""
-
-    def neurons(self, ports: Ports) -> tuple[str, ...]:
-        return numbered("hidden", self.units)
-
-    def shapes(self, ports: Ports) -> dict[str, tuple[int, ...]]:
-        return {
-            "pair_weights": (self.units, 2, 1 + len(ports.sensors) + self.units),
-            "motor_weights": (len(ports.motors), 1 + self.units),
-        }
 
     def program(self, ports: Ports) -> tuple[Callable[..., None], Sequence[int], int]:
         return _step, (), len(ports.sensors) + 2 * self.units

@@ -74,6 +74,22 @@ class Wired(Controller):
         return self.express({name: a.reshape(len(a), *shape) for (name, shape), a in pieces})
 
 
+class Gated(Wired):
+    """A recurrent layer whose `units` have several `rows` of weights each, and then the motors."""
+
+    rows: ClassVar[int]
+    units: int
+
+    def neurons(self, ports: Ports) -> tuple[str, ...]:
+        return numbered("hidden", self.units)
+
+    def shapes(self, ports: Ports) -> dict[str, tuple[int, ...]]:
+        return {
+            "cell_weights": (self.units, self.rows, 1 + len(ports.sensors) + self.units),
+            "motor_weights": (len(ports.motors), 1 + self.units),
+        }
+
+
 class _Running(Brains):
     def __init__(
         self,

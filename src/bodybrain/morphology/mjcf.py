@@ -54,7 +54,9 @@ def mjcf_text(tree: LimbTree, medium: Medium, height_m: float = 0.0) -> str:
         element(
             "option",
             element("flag", autoreset="disable", island="disable"),
-            integrator="discrete",  # the others solve contacts as if there were no dampers
+            # Only "discrete" solves contacts with the dampers in view. But it takes drag implicitly,
+            # with an error that a swimmer can turn into thrust.
+            integrator="Euler" if medium.water_kg_m3 else "discrete",
             cone="elliptic",
             density=medium.water_kg_m3,
             **options,

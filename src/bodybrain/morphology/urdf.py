@@ -19,6 +19,8 @@ from bodybrain.morphology.markup import parse_xml
 from bodybrain.morphology.urdf_writer import MOMENTS, SPECK_INERTIA, urdf_text
 
 MAX_BYTES = 5_000_000
+MAX_KEPT_BYTES = 200_000
+"""Without its looks. It must fit in a run's config.toml."""
 MAX_SHAPES = 300
 LARGEST = 1e9
 
@@ -58,7 +60,10 @@ class URDF(Settings):
 def read_urdf(path: Path) -> URDF:
     data = read_bytes(path, MAX_BYTES)
     with naming(path):
-        return URDF(urdf=urdf_text(_read(parse_xml(data)), visible=False))
+        text = urdf_text(_read(parse_xml(data)), visible=False)
+        if len(text.encode()) > MAX_KEPT_BYTES:
+            raise UserError("the links and joints are too long for a run to keep. Shorten names.")
+        return URDF(urdf=text)
 
 
 def _read(robot: Element) -> LimbTree:

@@ -12,8 +12,21 @@ from bodybrain.core.protocols import Optimiser, Variation
 from bodybrain.core.records import Candidates, Genomes, State
 
 
-class Breeding(Optimiser):
-    """Everyone meets the same episodes, new in each generation, so no lucky parent lives on."""
+class Generational(Optimiser):
+    """Everyone meets the same episodes, new in each generation, so no lucky parent lives on.
+
+    The state holds the `genomes`, and the `best` of the last generation.
+    """
+
+    def ask(self, state: State, rng: Generator) -> Candidates:
+        return Candidates(state["genomes"], np.zeros(self.population, np.intp))
+
+    def favourite(self, state: State) -> NDArray[Any]:
+        return state["best"]
+
+
+class Breeding(Generational):
+    """A method whose state is no more than that."""
 
     @abstractmethod
     def breed(
@@ -24,9 +37,6 @@ class Breeding(Optimiser):
     def start(self, variation: Variation, rng: Generator) -> State:
         genomes = variation.random(self.population, rng)
         return {"genomes": genomes, "best": genomes[0]}
-
-    def ask(self, state: State, rng: Generator) -> Candidates:
-        return Candidates(state["genomes"], np.zeros(self.population, np.intp))
 
     def tell(
         self,
@@ -39,6 +49,3 @@ class Breeding(Optimiser):
         fitness = objectives[:, 0]
         best = genomes[fitness.argmax()].copy()
         return {"genomes": self.breed(genomes, fitness, variation, rng), "best": best}
-
-    def favourite(self, state: State) -> NDArray[Any]:
-        return state["best"]

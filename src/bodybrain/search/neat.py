@@ -12,14 +12,14 @@ from neat.reproduction import DefaultReproduction
 from neat.species import DefaultSpeciesSet, Species
 from neat.stagnation import DefaultStagnation
 from numpy.random import Generator
-from numpy.typing import NDArray
 from pydantic import Field
 
 from bodybrain.core.arrays import Doubles
-from bodybrain.core.protocols import Optimiser, Variation
-from bodybrain.core.records import Candidates, Genomes, State
+from bodybrain.core.protocols import Variation
+from bodybrain.core.records import Genomes, State
 from bodybrain.core.seeds import seeded_globals
 from bodybrain.core.settings import Count
+from bodybrain.search.breeding import Generational
 
 THRESHOLD_STEP = 1.1
 """The factor by which the distance that parts two species moves, in each generation."""
@@ -44,7 +44,7 @@ class _Member:
         """All children mutate together, afterwards."""
 
 
-class NEAT(Optimiser):
+class NEAT(Generational):
     """Genomes breed within species of their like, so that a new structure has time to prove itself.
 
     Each species keeps its best unchanged, and has children by its mean fitness.
@@ -74,9 +74,6 @@ class NEAT(Optimiser):
             "records": np.zeros(0),
             "idle": np.zeros(0, np.int64),
         }
-
-    def ask(self, state: State, rng: Generator) -> Candidates:
-        return Candidates(state["genomes"], np.zeros(self.population, np.intp))
 
     def tell(
         self,
@@ -109,9 +106,6 @@ class NEAT(Optimiser):
             "records": np.array([max(one.fitness_history) for one in left]),
             "idle": np.array([1 - one.last_improved for one in left]),
         }
-
-    def favourite(self, state: State) -> NDArray[Any]:
-        return state["best"]
 
     def _speciate(self, state: State, worth: Doubles, metric: Callable[[int, int], float]) -> Any:
         """This generation is number 0, so a species last improved at a negative one."""
