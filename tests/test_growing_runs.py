@@ -37,7 +37,7 @@ def stored(preset, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "preset", ["golem", "cells", "sims-walker", "sims-swimmer", "passive-walker", "balance-bot"]
+    "preset", ["golem", "cells", "sims-walker", "sims-swimmer", "passive-walker", "double-pole"]
 )
 def test_a_stored_run_opens_whole(tmp_path, preset):
     """The folders in tests/stored are never written again: every release must open them."""
@@ -61,7 +61,7 @@ def test_a_stored_run_opens_whole(tmp_path, preset):
     ],
 )
 def test_a_stored_champion_travels_on_the_other_engine(tmp_path, preset, engine, measure, least):
-    found = bodybrain.evaluate(stored(preset, tmp_path), engine=engine, episodes=2)
+    found = bodybrain.evaluate(stored(preset, tmp_path), engine=engine, episodes=8)
     assert found["measures"][measure] > least
 
 
@@ -118,8 +118,9 @@ def test_a_run_of_empty_bodies_counts_them_and_still_reports(tmp_path):
 
 def test_a_search_that_never_grows_a_body_stops(tmp_path, monkeypatch):
     monkeypatch.setattr(evolution, "BARREN_GENERATIONS", 5)
+    monkeypatch.setattr("bodybrain.morphology.tissue.CROWDED", 9.0)
     with pytest.raises(UserError, match="No sound body"):
-        bodybrain.run("golem", out=tmp_path, workers=1, settings={"encoding.structure_rate": 0})
+        tiny_run(tmp_path, preset="cells", **{"budget.generations": 9})
 
 
 def test_an_empty_body_is_not_exported(tmp_path):

@@ -111,7 +111,7 @@ class Robot:
             pictures.extend([*growth, world.picture(0)])
             pay.extend([float(rewards[0])] + [0.0] * len(growth))
 
-        self.play(np.array([seed]), watch=watch)
+        self.play(np.array([seed], np.uint64), watch=watch)
         return Recording(pictures, np.cumsum(pay).tolist(), self.experiment.task.control_step_s)
 
     @cached_property

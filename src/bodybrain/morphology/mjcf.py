@@ -54,7 +54,7 @@ def mjcf_text(tree: LimbTree, medium: Medium, height_m: float = 0.0) -> str:
         element(
             "option",
             element("flag", autoreset="disable", island="disable"),
-            # Only "discrete" solves contacts with the dampers in view. But it takes drag implicitly,
+            # Only "discrete" solves contacts with the dampers in view. But its drag is implicit,
             # with an error that a swimmer can turn into thrust.
             integrator="Euler" if medium.water_kg_m3 else "discrete",
             cone="elliptic",

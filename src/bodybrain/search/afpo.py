@@ -23,6 +23,9 @@ class AgeFitnessPareto(Pareto):
     newcomers: Count = Field(1, ge=0)
     """Random genomes that join in each generation, at age zero."""
 
+    newcomer_share: float = Field(0.0, ge=0, lt=1)
+    """Takes the place of `newcomers`, as a share of the population, if that makes more."""
+
     protect_bodies: bool = True
     """Set the age to zero when the body changes, so that the brain has time to catch up."""
 
@@ -43,12 +46,16 @@ class AgeFitnessPareto(Pareto):
         return self
 
     @property
+    def _newcomers(self) -> int:
+        return max(self.newcomers, round(self.newcomer_share * self.population))
+
+    @property
     def _kept(self) -> int:
         return max(1, round(self.survivors * self.population))
 
     @property
     def _children(self) -> int:
-        return self.population - self.newcomers - self._kept * self.retest
+        return self.population - self._newcomers - self._kept * self.retest
 
     def start(self, variation: Variation, rng: Generator) -> State:
         """`ages` are the parents' and then the children's."""
@@ -85,8 +92,8 @@ class AgeFitnessPareto(Pareto):
             "parents": parents,
             "objectives": objectives[kept],
             "tests": tests[kept],
-            "children": np.concatenate([children, variation.random(self.newcomers, rng)]),
-            "ages": np.concatenate([ages, inherited, np.zeros(self.newcomers, np.int64)]),
+            "children": np.concatenate([children, variation.random(self._newcomers, rng)]),
+            "ages": np.concatenate([ages, inherited, np.zeros(self._newcomers, np.int64)]),
         }
 
     def favourite(self, state: State) -> NDArray[Any]:
