@@ -64,7 +64,7 @@ def test_pages_stand_alone(walker):
         assert {"type": "range", "max": "400"}.items() <= next(
             a for t, a in found if t == "input"
         ).items()
-    assert [tag for tag, _ in tags(walker.path / "report.html")].count("svg") == 4
+    assert [tag for tag, _ in tags(walker.path / "report.html")].count("svg") == 5
 
 
 def test_the_player_holds_the_episode(walker, recording):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bodybrain.core.errors import UserError
-from bodybrain.engines.bullet import BulletEngine
+from bodybrain.engines.bullet.engine import BulletEngine
 from bodybrain.engines.native import NativeEngine
 from bodybrain.morphology import evogym_materials as evogym
 from bodybrain.morphology.elastic import Material, elastic_net

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from bodybrain.runs.examine import evaluate as evaluate
     from bodybrain.runs.examine import export as export
     from bodybrain.runs.examine import load as load
+    from bodybrain.runs.examine import plot as plot
     from bodybrain.runs.examine import replay as replay
     from bodybrain.runs.examine import report as report
     from bodybrain.runs.stored import Run as Run
@@ -31,7 +32,7 @@ _HOMES = {
     "morphology.ground": ("Ground",),
     "runs.catalogue": ("init", "list"),
     "runs.conduct": ("run", "resume"),
-    "runs.examine": ("load", "evaluate", "audit", "replay", "report", "export"),
+    "runs.examine": ("load", "evaluate", "audit", "replay", "plot", "report", "export"),
     "runs.stored": ("Run",),
     "tasks.linkage": ("LinkageTask",),
 }

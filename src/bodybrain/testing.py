@@ -77,6 +77,7 @@ def check_controller(controller: Controller, **parts: Any) -> None:
             assert actions.shape == (len(ports.motors), len(everyone)), "act: wrong shape"
             expected = portable.act(inputs[:, column].astype(float))
             assert_allclose(actions[:, column], expected, atol=1e-4, err_msg="the two forms differ")
+        assert brains.activity().shape == (len(controller.neurons(ports)), WIDTH), "wrong activity"
     _check_rollout(experiment)
 
 

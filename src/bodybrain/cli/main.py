@@ -42,6 +42,9 @@ Individual = Annotated[
     str | None,
     Option(metavar="N|pareto:N|ancestor:N", help="Take generation N's best, or that other robot."),
 ]
+Silence = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Hold a sensor, neuron or motor at zero.")
+]
 ImportFrom = Annotated[
     Path | None, Option(metavar="FOLDER", help="Trust this folder for parts named module:Class.")
 ]
@@ -112,9 +115,7 @@ def evaluate(
     changes: Set = None,
     individual: Individual = None,
     import_from: ImportFrom = None,
-    silence: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Hold a sensor, neuron or motor at zero.")
-    ] = None,
+    silence: Silence = None,
     as_json: AsJson = False,
 ) -> None:
     """Score the champion on fresh episodes."""
@@ -158,6 +159,38 @@ def replay(
     """Write an episode as .gif, .mp4 or .html."""
     stored = _subject(source, import_from)
     print(bodybrain.replay(stored, output, engine=engine, individual=individual, force=force))
+
+
+@app.command()
+def plot(
+    folder: Folder,
+    kind: Annotated[str, Argument(metavar="paths|map|phase|bifurcation")],
+    output: Output,
+    of: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A sensor, neuron, motor or variable.")
+    ] = None,
+    episodes: Annotated[int | None, Option(metavar="N", help="Up to 16.")] = None,
+    engine: EngineName = None,
+    changes: Set = None,
+    individual: Individual = None,
+    import_from: ImportFrom = None,
+    silence: Silence = None,
+    force: Force = False,
+) -> None:
+    """Draw where the champion goes, or what its brain does, as .svg, .png or .pdf."""
+    written = bodybrain.plot(
+        bodybrain.load(folder, import_from=import_from),
+        kind,
+        output,
+        of=of or (),
+        episodes=episodes,
+        engine=engine,
+        settings=_parse(changes),
+        individual=individual,
+        silence=silence or (),
+        force=force,
+    )
+    print(written)
 
 
 @app.command()

@@ -12,7 +12,7 @@ from bodybrain.controllers.wired import (
     read_out,
     weigh,
 )
-from bodybrain.core.arrays import Flags, Floats, Indices
+from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices
 from bodybrain.core.errors import UserError
 from bodybrain.core.jit import kernel
 from bodybrain.core.lanemath import tanh
@@ -78,6 +78,10 @@ class Convolutional(Wired):
     def options(self, ports: Ports) -> dict[str, Any]:
         line, rest = self._split(ports)
         return {"line": line, "rest": rest, "pool": self.pool}
+
+    def activity(self, memory: Floats, ports: Ports) -> Floats:
+        """Each filter's mean over its pools."""
+        return np.asarray(memory[len(ports.sensors) :].reshape(self.channels, -1, WIDTH).mean(1))
 
     def program(self, ports: Ports) -> tuple[Callable[..., None], Sequence[int], int]:
         line, rest = self._split(ports)

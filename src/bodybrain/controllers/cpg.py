@@ -67,6 +67,10 @@ class PatternGenerator(Wired):
         traits = speed, logistic(amplitude), 0.25 * offset, COUPLING * logistic(strength), 2 * lead
         return {"oscillators": np.dstack(traits)}
 
+    def activity(self, memory: Floats, ports: Ports) -> Floats:
+        """The sine of each phase."""
+        return np.asarray(np.sin(memory))
+
     def program(self, ports: Ports) -> tuple[Callable[..., None], Sequence[int], int]:
         return _step, (), len(ports.motors)
 

@@ -104,6 +104,9 @@ class _Networks(Brains):
         self._units = aligned_zeros((sum(sizes), WIDTH))
         self._actions = aligned_zeros((sizes[-1], batch))
 
+    def activity(self) -> Floats:
+        return self._units[self._sizes[0] : -self._sizes[-1]]
+
     def silence(self, neurons: Indices) -> None:
         """A unit with no bias and no weights gives zero."""
         fan_ins = self._sizes[:-1].repeat(self._sizes[1:])

@@ -105,6 +105,9 @@ class Hebbian(Wired):
     def options(self, ports: Ports) -> dict[str, Any]:
         return {"motors": len(ports.motors), "abcd": self.rules == "abcd"}
 
+    def activity(self, memory: Floats, ports: Ports) -> Floats:
+        return super().activity(memory[1:], ports)
+
     def program(self, ports: Ports) -> tuple[Callable[..., None], Sequence[int], int]:
         units, sources, _ = self.shapes(ports)["links"]
         return _step, [self.rules == "abcd"], sources + units + units * sources

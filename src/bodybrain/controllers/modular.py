@@ -76,7 +76,8 @@ class Modular(Wired):
 
     def program(self, ports: Ports) -> tuple[Callable[..., None], Sequence[int], int]:
         switch = self._switch(ports)
-        return _step, [self.modules, -1 if switch is None else switch], len(ports.sensors)
+        rows = len(ports.sensors) + len(self.neurons(ports))
+        return _step, [self.modules, -1 if switch is None else switch], rows
 
     def _switch(self, ports: Ports) -> int | None:
         names = [port.name for port in ports.sensors]
@@ -97,6 +98,7 @@ def _step(
     memory: Floats,
     actions: Floats,
 ) -> None:
+    """The memory is the inputs, and then 1 for each module that is in control."""
     sensors, motors, modules, switch = sizes
     stride = (1 + sensors) * (1 + (switch < 0))
     for block in range(len(weights)):
@@ -105,12 +107,15 @@ def _step(
         own, values = weights[block], memory[block]
         take_inputs(inputs, block, values)
         for motor in range(motors):
-            best, command = splat(-np.inf), splat(0.0)
+            best, command, winner = splat(-np.inf), splat(0.0), splat(0.0)
             for module in range(motor * modules, (motor + 1) * modules):
                 if switch < 0:
                     bid = weigh(own, module * stride + 1 + sensors, values, 0, sensors)
                 else:
                     bid = (load(values, switch, 0) - 0.5) * (module % 2)
                 value = tanh(weigh(own, module * stride, values, 0, sensors)) * gates[module]
+                winner = where(bid > best, module, winner)
                 command, best = where(bid <= best, command, value), where(bid > best, bid, best)
             store(actions, motor, block, command)
+            for module in range(motor * modules, (motor + 1) * modules):
+                store(values, sensors + module, 0, where(abs(winner - module) < 0.5, 1, 0))

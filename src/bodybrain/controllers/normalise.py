@@ -40,6 +40,9 @@ class Normalised(Brains):
     def reset(self, which: Flags) -> None:
         self._brains.reset(which)
 
+    def activity(self) -> Floats:
+        return self._brains.activity()
+
     def silence(self, neurons: Indices) -> None:
         self._brains.silence(neurons)
 

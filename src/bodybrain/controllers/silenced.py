@@ -29,3 +29,6 @@ class Silenced(Brains):
 
     def reset(self, which: Flags) -> None:
         self._brains.reset(which)
+
+    def activity(self) -> Floats:
+        return self._brains.activity()

@@ -47,6 +47,10 @@ class Wired(Controller):
     def options(self, ports: Ports) -> dict[str, Any]:
         return {}
 
+    def activity(self, memory: Floats, ports: Ports) -> Floats:
+        """The neurons' rows, from a block's memory. By default they follow the inputs."""
+        return memory[len(ports.sensors) :][: len(self.neurons(ports))]
+
     def initial_genes(self, ports: Ports, count: int, rng: Generator) -> Floats:
         """Rows of weights have a length of about 1, and any other gene a deviation of 1."""
         genes = []
@@ -60,7 +64,7 @@ class Wired(Controller):
 
     def brains(self, genes: Floats, ports: Ports) -> Brains:
         tables = [table.reshape(len(genes), -1) for table in self._tables(genes, ports).values()]
-        return _Running(np.hstack(tables), ports, len(self.neurons(ports)), *self.program(ports))
+        return _Running(self, np.hstack(tables), ports)
 
     def portable(self, genes: Floats, ports: Ports) -> tuple[type, dict[str, Any]]:
         tables = {name: a[0].tolist() for name, a in self._tables(genes[None], ports).items()}
@@ -91,25 +95,22 @@ class Gated(Wired):
 
 
 class _Running(Brains):
-    def __init__(
-        self,
-        weights: Doubles,
-        ports: Ports,
-        neurons: int,
-        kernel: Callable[..., None],
-        sizes: Sequence[int],
-        rows: int,
-    ) -> None:
+    def __init__(self, controller: Wired, weights: Doubles, ports: Ports) -> None:
+        self._controller, self._ports = controller, ports
+        self._kernel, sizes, rows = controller.program(ports)
         blocks, count = len(weights) // WIDTH, weights.shape[1]
         self._weights = aligned_zeros((blocks, count, WIDTH))
         self._weights[:] = weights.reshape(blocks, WIDTH, count).swapaxes(1, 2)
-        self._kernel, self._gates = kernel, np.ones(neurons, np.float32)
+        self._gates = np.ones(len(controller.neurons(ports)), np.float32)
         self._sizes = np.array([len(ports.sensors), len(ports.motors), *sizes])
         self._memory = aligned_zeros((blocks, rows, WIDTH))
         self._actions = aligned_zeros((len(ports.motors), len(weights)))
 
     def reset(self, which: Flags) -> None:
         np.copyto(self._memory, 0, where=which.reshape(-1, 1, WIDTH))
+
+    def activity(self) -> Floats:
+        return self._controller.activity(self._memory[-1], self._ports)
 
     def silence(self, neurons: Indices) -> None:
         self._gates[neurons] = 0

@@ -28,13 +28,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """The file's tables, with every key in lower case."""
+def read_text(path: Path, limit: int) -> str:
     try:
-        text = read_bytes(path, MAX_TOML_BYTES).decode("utf-8-sig")
+        return read_bytes(path, limit).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    return parse_toml(text, str(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The file's tables, with every key in lower case."""
+    return parse_toml(read_text(path, MAX_TOML_BYTES), str(path))
 
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:

@@ -188,12 +188,13 @@ def gather_pair(_: Any, table: Any, block: Any, index: Any) -> Any:
     """Entries `index` and `index + 1` from each lane's own row of a (batch, n) float32 table.
 
     `index` holds whole numbers in [0, n - 2]. Fetching the two as one 64-bit word takes half the
-    loads of two hardware gathers.
+    loads of two hardware gathers. A table of one dimension is shared by all, with `block` 0.
     """
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         array = context.make_array(table)(context, builder, args[0])
-        length, word = builder.extract_value(array.shape, 1), ir.IntType(64)
+        word = ir.IntType(64)
+        length = builder.extract_value(array.shape, 1) if table.ndim == 2 else word(0)
         start = builder.mul(builder.mul(args[1], length), length.type(WIDTH))
         row, columns = builder.gep(array.data, [start]), builder.fptosi(args[2], _INTS)
         pairs = ir.VectorType(word, WIDTH)(ir.Undefined)
@@ -208,7 +209,7 @@ def gather_pair(_: Any, table: Any, block: Any, index: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, values)
 
     signature = types.UniTuple(LANES, 2)(table, types.intp, LANES)
-    return (signature, codegen) if _element(table, 2) == LANES else None
+    return (signature, codegen) if LANES in (_element(table, 1), _element(table, 2)) else None
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:

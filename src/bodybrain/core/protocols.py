@@ -13,7 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from pydantic import Field
 
-from bodybrain.core.arrays import Doubles, Flags, Floats, Indices, Seeds
+from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats, Indices, Seeds
 from bodybrain.core.records import (
     Candidates,
     Conditions,
@@ -63,6 +63,10 @@ class Brains(ABC):
     def reset(self, which: Flags) -> None:  # noqa: B027 - most brains have nothing to forget
         """Clear the memory of the brains marked in `which`."""
 
+    def activity(self) -> Floats:
+        """(neurons, 16): what the controller's `neurons` last gave, in the last 16 brains."""
+        return np.zeros((0, WIDTH), np.float32)
+
     def silence(self, neurons: Indices) -> None:
         """Hold at zero, in every brain, those of the controller's `neurons`."""
         raise NotImplementedError
@@ -92,7 +96,7 @@ class Controller(Part):
         """
 
     def neurons(self, ports: Ports) -> tuple[str, ...]:
-        """The names of the units that can be silenced."""
+        """The names of the units that can be watched and silenced."""
         return ()
 
     def variation(self, ports: Ports) -> "Variation | None":
@@ -208,6 +212,10 @@ class World(ABC):
     def measures(self) -> dict[str, Floats]:
         """Named (batch,) figures about each episode so far."""
 
+    def states(self) -> dict[str, Floats]:
+        """Named (batch,) variables of the present state, for plots."""
+        return {}
+
     def costs(self) -> list[Floats]:
         """(batch,) for each of the task's `cost_names`."""
         return []
@@ -230,6 +238,10 @@ class Task(Part):
     """Raised by any change that moves scores, and stored with each run."""
     roles: ClassVar[int] = 1
     """Robots in each episode."""
+    physical: ClassVar[bool] = True
+    """Whether there is any physics, for an engine to simulate and the audit to check."""
+    disturbances: ClassVar[Mapping[str, str]] = {"friction": "friction", "mass": "mass"}
+    """What the audit changes by a tenth, and the factor of `Conditions` that does it."""
     failure_fitness: ClassVar[float] = 0.0
     """What a failed episode counts for in a mean. In a search, it ranks below all others."""
     needs_motors: ClassVar[bool] = True
@@ -239,7 +251,7 @@ class Task(Part):
     quasi_static: ClassVar[bool] = False
     """Whether the audit should fault a gait that is lost at half the speed."""
     batch: ClassVar[int] = 256
-    """The most episodes that are worth running together."""
+    """The most robots that are worth running together."""
     tallies: ClassVar[tuple[str, ...]] = ()
     """Measures that are also summed over the whole search."""
 
@@ -307,6 +319,10 @@ class Optimiser(Part):
     @abstractmethod
     def favourite(self, state: State) -> NDArray[Any]:
         """The one genome that the search would now put forward as its champion."""
+
+    def survivors_of(self, state: State) -> Genomes:
+        """What a search that goes on from this one starts with, the favourite first."""
+        return self.favourite(state)[None]
 
     def front(self, state: State) -> tuple[Genomes, Doubles] | None:
         """The genomes that no other beats on every objective, and those, the fittest first."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bodybrain.core.arrays import Doubles, Flags, Floats, Indices, Seeds
+from bodybrain.core.errors import index_of
 
 Genomes: TypeAlias = NDArray[Any]
 """(count, genes). An encoding whose genomes vary in length pads them to its cap."""
@@ -162,6 +163,8 @@ class Trials:
     seeds: Seeds
     conditions: Conditions
     scale: InputScale
+    stage: int = -1
+    """Which of the run's stages they are for. The last is the experiment proper."""
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -216,12 +219,24 @@ class Vitals:
     """The length of the body, against which the other lengths are judged."""
     centre_m: Floats
     """(dimensions, batch): the horizontal position of the centre of mass."""
-    energy_j: Floats
-    weight_n: Floats
+    energy_j: Floats | None
+    weight_n: Floats | None
+    """Both None for a body that has no inertia."""
     penetration_m: Floats | None
     """None for a body that can touch nothing."""
     joint_gap_m: Floats | None = None
     """None for a body that has no joints."""
+
+
+@dataclass(frozen=True)
+class Overhead:
+    """What never moves in a world that is seen from above. Later shapes lie on top."""
+
+    size_m: tuple[float, ...]
+    outlines: tuple[Floats, ...]
+    """Each is (corners, 2)."""
+    materials: tuple[str, ...]
+    """Names, or colours such as "#ff8800"."""
 
 
 @dataclass(frozen=True)
@@ -249,11 +264,26 @@ class Picture:
     """Whether the robot is in open water, where the ground is not to be drawn."""
     growing: bool = False
     """Whether this is a stage of its growth, during which the episode's time stands still."""
+    overhead: Overhead | None = None
 
     @property
     def robot(self) -> Floats:
         """The outlines of the robot's own parts."""
         return self.outlines[: len(self.outlines) - self.others]
+
+
+@dataclass(frozen=True)
+class Traces:
+    """Named (steps, robots) signals, which are NaN once a robot's episode has ended."""
+
+    sensors: Mapping[str, Floats]
+    neurons: Mapping[str, Floats]
+    motors: Mapping[str, Floats]
+    states: Mapping[str, Floats]
+
+    def __getitem__(self, name: str) -> Floats:
+        signals = {**self.states, **self.sensors, **self.neurons, **self.motors}
+        return list(signals.values())[index_of(name, list(signals), "signal")]
 
 
 @dataclass(frozen=True)
@@ -263,6 +293,8 @@ class Recording:
     pictures: Sequence[Picture]
     fitness: Sequence[float]
     step_s: float
+    traces: Traces | None = None
+    """With a row for each picture that is not of growth."""
 
     @property
     def times_s(self) -> Doubles:

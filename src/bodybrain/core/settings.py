@@ -3,7 +3,15 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from bodybrain.core.errors import UserError, suggest
@@ -12,6 +20,17 @@ Count = Annotated[
     int, BeforeValidator(lambda v: int(v) if isinstance(v, float) and v.is_integer() else v)
 ]
 """A whole number, which may be written as 1e8."""
+
+
+def _span(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    low, high = validate((value, value) if type(value) in (int, float) else value)
+    if low > high:
+        raise ValueError(f"[{low:g}, {high:g}] runs backwards. Put the lower number first.")
+    return low, high
+
+
+span = WrapValidator(_span)
+"""For a pair [low, high], which may be written as one number."""
 
 
 class Settings(BaseModel):

@@ -1,4 +1,4 @@
-"""Box2D 2.3, through pybox2d: the independent engine for linkages and cell bodies."""
+"""Box2D 2.3, through pybox2d: the independent engine for bodies in the plane."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,7 +12,9 @@ from bodybrain.core.arrays import Flags, Indices
 from bodybrain.core.protocols import Engine, Simulation
 from bodybrain.core.settings import Count
 from bodybrain.engines.box2d_springs import SpringRobot, fixture
+from bodybrain.engines.box2d_wheels import Box2DWheels
 from bodybrain.engines.one_by_one import OneByOne
+from bodybrain.morphology.arena_scene import ArenaScene
 from bodybrain.morphology.linkage import Linkage
 from bodybrain.morphology.linkage_scene import ANGLE, TOUCHING, LinkageScene
 from bodybrain.morphology.springs import SpringScene
@@ -22,9 +24,9 @@ _ROBOT = -1  # fixtures that share a negative group never collide
 
 
 class Box2DEngine(Engine):
-    """Box2D, one robot at a time. The audit's second opinion on linkages and cell bodies."""
+    """Box2D, one robot at a time. The audit's second opinion on linkages, cells and wheels."""
 
-    provides: ClassVar = frozenset({"linkage physics", "cell physics"})
+    provides: ClassVar = frozenset({"linkage physics", "cell physics", "wheel physics"})
 
     velocity_iterations: Count = Field(180, ge=1, le=10_000)
     """Passes of the velocity solver in each step."""
@@ -35,7 +37,9 @@ class Box2DEngine(Engine):
     spring_iterations: Count = Field(8, ge=1, le=10_000)
     """Takes the place of `velocity_iterations` for cell bodies, whose springs are soft."""
 
-    def simulate(self, scene: LinkageScene | SpringScene) -> Simulation:
+    def simulate(self, scene: LinkageScene | SpringScene | ArenaScene) -> Simulation:
+        if isinstance(scene, ArenaScene):
+            return Box2DWheels(self, scene)
         if isinstance(scene, SpringScene):
             return OneByOne(lambda column: SpringRobot(self, scene, column, self.spring_iterations))
         return _Box2DSimulation(self, scene)

@@ -9,6 +9,8 @@ from bodybrain.core.settings import Count
 from bodybrain.engines.linkage.simulation import LinkageSimulation
 from bodybrain.engines.poles import PoleSimulation
 from bodybrain.engines.springs.simulation import SpringSimulation
+from bodybrain.engines.wheels import WheelSimulation
+from bodybrain.morphology.arena_scene import ArenaScene
 from bodybrain.morphology.linkage_scene import LinkageScene
 from bodybrain.morphology.poles import PoleScene
 from bodybrain.morphology.springs import SpringScene
@@ -19,7 +21,7 @@ class NativeEngine(Engine):
 
     provides: ClassVar = frozenset(
         f"{family} physics"
-        for family in ("linkage", "flat voxel", "solid voxel", "truss", "cell", "pole")
+        for family in ("linkage", "flat voxel", "solid voxel", "truss", "cell", "pole", "wheel")
     )
 
     passes: Count = Field(6, ge=3, le=1000)
@@ -29,7 +31,9 @@ class NativeEngine(Engine):
     """For linkages: how far a joint's stops give. Box2D's give 2 degrees at a step of 0.02 s, and
     next to nothing at 0.005 s."""
 
-    def simulate(self, scene: LinkageScene | SpringScene | PoleScene) -> Simulation:
+    def simulate(self, scene: LinkageScene | SpringScene | PoleScene | ArenaScene) -> Simulation:
+        if isinstance(scene, ArenaScene):
+            return WheelSimulation(self, scene)
         if isinstance(scene, PoleScene):
             return PoleSimulation(self, scene)
         if isinstance(scene, SpringScene):

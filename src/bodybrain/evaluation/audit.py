@@ -56,13 +56,14 @@ class Audit:
 
 def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit:
     """Run every check on the same fresh episodes. `other` is a second engine, with its name."""
-    seeds = seeds if robot.experiment.task.varies else seeds[:1]
-    extremes = _Extremes(len(seeds) * robot.experiment.task.roles)
+    task = robot.experiment.task
+    seeds = seeds if task.varies else seeds[:1]
+    extremes = _Extremes(len(seeds) * task.roles)
     fresh = robot.play(seeds, watch=extremes)
     score = fresh.fitness.mean()
 
     def changed(name: str, other: Robot, conditions: Conditions, note: str = "") -> Check:
-        vital = (conditions.friction, conditions.mass) == (1, 1)
+        vital = replace(conditions, time_step=1) == TEST
         try:
             return _kept(name, other.play(seeds, conditions), score, note, vital)
         except UnavailableError as error:
@@ -75,18 +76,19 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
             robot.individual.fitness,
             "in the search" + f", over {len(seeds)} new episodes" * (len(seeds) > 1),
         ),
-        changed("half time step", robot, Conditions(time_step=0.5)),
     ]
+    if not task.physical:
+        return Audit((*checks, _sound(fresh)))
+    checks.append(changed("half time step", robot, Conditions(time_step=0.5)))
     if other:
         name, engine = other
         checks.append(changed("other engine", robot.on(engine), TEST, f"on {name}"))
     else:
         checks.append(Check("other engine", None, "no second engine is installed", "unchecked"))
-    for quantity in ("friction", "mass"):
+    for quantity, factor in task.disturbances.items():
         for change in (-0.1, 0.1):
-            conditions = Conditions(**{quantity: 1 + change})  # type: ignore[arg-type]
+            conditions = Conditions(**{factor: 1 + change})  # type: ignore[arg-type]
             checks.append(changed(f"{quantity} {change:+.0%}", robot, conditions))
-    task = robot.experiment.task
     if task.quasi_static:
         slow = task.model_copy(update={"control_step_s": 2 * task.control_step_s})
         slowed = replace(robot, experiment=replace(robot.experiment, task=slow))
@@ -129,6 +131,8 @@ def _motors_off(robot: Robot, seeds: Seeds) -> list[Check]:
     travel = _within("motors off: travel", "moves", extremes.drift_m, MAX_DRIFT * first.size_m, "m")
     if not task.needs_motors:
         travel = Check(travel.name, None, "this task's robots may travel without motors")
+    if first.weight_n is None:
+        return [travel]
     allowed = MAX_LIFT * first.weight_n * first.size_m + 1e-12
     energy = _within("motors off: energy", "gains", extremes.gain_j, allowed, "J")
     return [travel, _sound(results, energy.name) if results.failures.any() else energy]
@@ -168,5 +172,7 @@ class _Extremes:
         depth_m, gap_m = (
             0 * drift if a is None else a for a in (now.penetration_m, now.joint_gap_m)
         )
-        signs = depth_m, gap_m, drift, now.energy_j - self.first.energy_j
-        np.maximum(self._worst, signs, out=self._worst)
+        energy_j, first_j = (
+            0 * drift if v.energy_j is None else v.energy_j for v in (now, self.first)
+        )
+        np.maximum(self._worst, (depth_m, gap_m, drift, energy_j - first_j), out=self._worst)

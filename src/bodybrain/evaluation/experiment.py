@@ -45,7 +45,7 @@ class Experiment:
         genes = self.genetics.develop(self.example)[1].size
         cached = max(CACHED_GENES // max(genes, 1), 2 * WIDTH)
         fitting = MOST_MOTORS // max(len(self.ports.motors), 1)
-        return max(min(cached, fitting, self.task.batch) // WIDTH, 1) * WIDTH
+        return max(min(cached, fitting, self.task.batch) // self.task.roles // WIDTH, 1) * WIDTH
 
     def brains(self, genes: Floats, scale: InputScale) -> Brains:
         brains = self.controller.brains(genes, self.ports)

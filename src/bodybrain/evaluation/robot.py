@@ -19,6 +19,7 @@ from bodybrain.core.records import (
     Ports,
     Recording,
     Results,
+    Traces,
 )
 from bodybrain.evaluation import rollout
 from bodybrain.evaluation.experiment import Experiment
@@ -110,9 +111,24 @@ class Robot:
             growth = world.growth(0)
             pictures.extend([*growth, world.picture(0)])
             pay.extend([float(rewards[0])] + [0.0] * len(growth))
+            tracer(world, rewards)
 
+        tracer, step_s = _Tracer(self, 1), self.experiment.task.control_step_s
         self.play(np.array([seed], np.uint64), watch=watch)
-        return Recording(pictures, np.cumsum(pay).tolist(), self.experiment.task.control_step_s)
+        return Recording(pictures, np.cumsum(pay).tolist(), step_s, tracer.traces())
+
+    def trace(self, seeds: Seeds) -> Traces:
+        """Every signal at every step, for up to 16 episodes. Of a team, it follows the first."""
+        tracer = _Tracer(self, len(seeds[:WIDTH]))
+        self.play(seeds[:WIDTH], watch=tracer)
+        return tracer.traces()
+
+    def brains(self) -> Brains:
+        """Sixteen fresh copies of its brain."""
+        genes = np.tile(self.brain_genes, (WIDTH, 1))
+        brains = self.experiment.brains(genes, self.individual.scale)
+        brains.reset(np.ones(WIDTH, bool))
+        return brains
 
     @cached_property
     def _wiring(self) -> Any:
@@ -120,8 +136,28 @@ class Robot:
 
     @cached_property
     def _brains(self) -> Brains:
-        brains = self.experiment.brains(
-            np.tile(self.brain_genes, (WIDTH, 1)), self.individual.scale
+        return self.brains()
+
+
+class _Tracer:
+    """A watcher. Its own copies of the brain see what the rollout's see, and so do as they do."""
+
+    def __init__(self, robot: Robot, count: int) -> None:
+        self._experiment, self._brains, self._count = robot.experiment, robot.brains(), count
+        self._rows: list[Floats] = []
+
+    def __call__(self, world: World, rewards: Floats) -> None:
+        firsts = slice(None, None, self._experiment.task.roles)
+        readings, states = np.ascontiguousarray(world.observe()[:, firsts]), world.states()
+        actions, self._states = self._brains.act(readings, np.ones(WIDTH, bool)), list(states)
+        rows = np.vstack(
+            [readings, self._brains.activity(), actions, *(a[firsts] for a in states.values())]
         )
-        brains.reset(np.ones(WIDTH, bool))
-        return brains
+        rows = np.where(world.steps[firsts] == len(self._rows), rows, np.nan)
+        self._rows.append(rows[:, : self._count].astype(np.float32))
+
+    def traces(self) -> Traces:
+        ports, signals = self._experiment.ports, iter(np.array(self._rows).swapaxes(0, 1))
+        sensors, motors = ([port.name for port in own] for own in (ports.sensors, ports.motors))
+        groups = sensors, self._experiment.controller.neurons(ports), motors, self._states
+        return Traces(*({name: next(signals) for name in names} for names in groups))

@@ -25,11 +25,14 @@ class Rollout:
     experiment: Experiment
     batch: int | None = None
     """The most trials that run together. It changes the speed and the memory, never a result."""
+    earlier: tuple[Experiment, ...] = ()
+    """Of the stages that lead up to `experiment`."""
 
     def __call__(self, trials: Trials) -> Results:
-        batch = self.batch or self.experiment.batch
+        experiment = (*self.earlier, self.experiment)[trials.stage]
+        batch = self.batch or experiment.batch
         starts = range(0, len(trials), batch)
-        return Results.join([run(self.experiment, trials[i : i + batch]) for i in starts])
+        return Results.join([run(experiment, trials[i : i + batch]) for i in starts])
 
 
 def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) -> Results:

@@ -14,6 +14,7 @@ from bodybrain.core.settings import Count
 from bodybrain.genomes.direct import Direct
 from bodybrain.genomes.fixed import BrainAlone, FixedLimbs
 from bodybrain.genomes.variation import Grown, two_point
+from bodybrain.genomes.wheeled import WheeledRobot
 
 
 class Bits(Encoding):
@@ -62,6 +63,12 @@ class BrainBits(Bits, BrainAlone):
     """The same, for a task that has its body built in."""
 
     provides: ClassVar = BrainAlone.provides - {"real vectors"}
+
+
+class WheeledBits(Bits, WheeledRobot):
+    """The same, for a wheeled robot."""
+
+    provides: ClassVar = WheeledRobot.provides - {"real vectors"}
 
 
 class _Strings(Variation):

@@ -10,16 +10,17 @@ import numpy as np
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
-from bodybrain.core.errors import BodyBrainError, UserError
+from bodybrain.core.errors import BodyBrainError, UserError, naming
 from bodybrain.core.files import AnyPath
 from bodybrain.core.records import TRAINING, Trials
-from bodybrain.evaluation.rollout import Rollout
 from bodybrain.evaluation.workers import Workers
 from bodybrain.runs import examine
-from bodybrain.runs.config import Budget, Config
+from bodybrain.runs.config import Config
 from bodybrain.runs.evolution import Search, conclude, evolve
 from bodybrain.runs.folder import AUDIT, PARETO, REPLAY, REPORT, SUMMARY, Folder, logger
+from bodybrain.runs.sections import Budget
 from bodybrain.runs.sources import load_config, nest
+from bodybrain.runs.stages import Founders
 from bodybrain.runs.stored import Dotted, Run
 from bodybrain.views.progress import Update, progress_display
 
@@ -51,9 +52,12 @@ def run(
     if out is not None:
         Folder.check_vacant(Path(out))
     with progress_display(progress) as update:
-        search = Search.start(config)
-        _rehearse(config, search, Rollout(config.experiment))
-        folder = Folder.create(None if out is None else Path(out), Path(source).stem, config)
+        founders = _founders(config, trusted)
+        search = Search.start(config, founders)
+        _rehearse(config, search, config.rollout)
+        folder = Folder.create(
+            None if out is None else Path(out), Path(source).stem, config, founders
+        )
         with folder.locked():
             return _complete(Run(folder, trusted), search, count, update)
 
@@ -76,9 +80,18 @@ def resume(
     count = _worker_count(workers, run.config)
     with run.folder.locked(), progress_display(progress) as update:
         run.folder.check_resumable()
-        search = run.folder.search() or Search.start(run.config)
+        search = run.folder.search() or Search.start(run.config, run.folder.founders())
         folder = run.folder.with_budget(budget) if budget else run.folder
         return _complete(replace(run, folder=folder), search, count, update)
+
+
+def _founders(config: Config, trusted: tuple[Path, ...]) -> Founders | None:
+    if config.start.run is None:
+        return None
+    with naming("start.run"):
+        source = Run(Folder.open(Path(config.start.run), trusted), trusted)
+        config.check_inherits(source.config)
+        return source.founders(config.start.take)
 
 
 def _worker_count(workers: int | None, config: Config) -> int:
@@ -89,9 +102,10 @@ def _worker_count(workers: int | None, config: Config) -> int:
 
 
 def _rehearse(config: Config, search: Search, evaluator: Callable[[Trials], object]) -> None:
-    """Run one episode, to compile the kernels and to let a faulty part fail early."""
-    seeds, roles = np.zeros(1, np.uint64), config.experiment.task.roles
-    evaluator(search.favourite(config).trials(seeds, roles, TRAINING))
+    """Run one episode of each stage, to compile the kernels and to let a faulty part fail early."""
+    for stage, experiment in enumerate((*config.rollout.earlier, config.experiment)):
+        seeds, roles = np.zeros(1, np.uint64), experiment.task.roles
+        evaluator(replace(search.favourite(config).trials(seeds, roles, TRAINING), stage=stage))
 
 
 def _complete(run: Run, search: Search, workers: int, update: Update) -> Run:
@@ -101,7 +115,7 @@ def _complete(run: Run, search: Search, workers: int, update: Update) -> Run:
         with threadpool_limits(1):
             if search.spent(run.config) < 1:
                 search = _search(run.folder, search, workers, update)
-            search = conclude(run.config, search, Rollout(run.config.experiment))
+            search = conclude(run.config, search, run.config.rollout)
         run.folder.publish(search)
         _write_outputs(run, search)
     except KeyboardInterrupt:
@@ -114,7 +128,7 @@ def _complete(run: Run, search: Search, workers: int, update: Update) -> Run:
 
 def _search(folder: Folder, search: Search, count: int, update: Update) -> Search:
     config, saved, due = folder.config, search, -np.inf
-    with Workers(Rollout(config.experiment), count) as workers:
+    with Workers(config.rollout, count) as workers:
         _rehearse(config, search, workers.warm_up)
         folder.discard_outputs()
         rounds = evolve(config, search, workers, workers.cpu_seconds)

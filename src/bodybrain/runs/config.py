@@ -2,18 +2,20 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from bodybrain.core import registry
-from bodybrain.core.errors import UserError, suggest
+from bodybrain.core.errors import UserError, naming, suggest
 from bodybrain.core.protocols import Engine, Optimiser, Part, Task
 from bodybrain.core.settings import Count, Settings
 from bodybrain.evaluation.experiment import Experiment
+from bodybrain.evaluation.rollout import Rollout
+from bodybrain.runs.sections import Budget, Choice, Start
 
 Table = dict[str, Any]
 
@@ -23,53 +25,22 @@ MAX_TRIALS = 1_000_000
 """In one generation."""
 
 
-class Budget(Settings):
-    """When the search ends: after the generation in which the first of these is reached."""
+class Stage(NamedTuple):
+    """An easier experiment, on which the population trains until the run's totals reach `until`."""
 
-    steps: Count | None = Field(None, ge=1)
-    """Control steps, summed over all robots. 1e8 is valid."""
-
-    generations: Count | None = Field(None, ge=1)
-    """Generations."""
-
-    evaluations: Count | None = Field(None, ge=1)
-    """Genomes scored."""
-
-    seconds: float | None = Field(None, gt=0)
-    """Wall time of the search alone. A run that ends this way does not repeat exactly."""
-
-    @model_validator(mode="after")
-    def _check_given(self) -> Self:
-        if not self.model_dump(exclude_none=True):
-            raise ValueError(
-                "the run would never end. Give steps, generations, evaluations or seconds."
-            )
-        return self
-
-    def spent(self, used: Mapping[str, float]) -> float:
-        """The share that is gone, of the limit that is nearest."""
-        return max(used[key] / float(limit) for key, limit in self if limit is not None)
-
-
-class Choice(Settings):
-    """How the champion is chosen, and then tested."""
-
-    every: Count = Field(20, ge=1)
-    """Generations between two challenges to the champion by the optimiser's favourite."""
-
-    episodes: Count = Field(32, ge=1, le=10_000)
-    """Episodes in a challenge. They are the same all through the run, and never trained on."""
-
-    test_episodes: Count = Field(30, ge=1, le=10_000)
-    """Further episodes, without training's variation, on which the last champion is tested."""
+    until: Budget
+    changes: Table
+    experiment: Experiment
 
 
 class _Top(Settings):
     seed: Count = Field(0, ge=0, lt=2**63)
 
 
-SECTIONS: dict[str, type[Settings]] = {"budget": Budget, "champion": Choice}
-TOP_KEYS = ("seed", *registry.PARTS, *SECTIONS)
+SECTIONS: dict[str, type[Settings]] = {"budget": Budget, "champion": Choice, "start": Start}
+TOP_KEYS = ("seed", *registry.PARTS, *SECTIONS, "stages")
+STAGED = ("encoding", "task", "engine")
+MAX_STAGES = 100
 
 
 @dataclass(frozen=True)
@@ -81,6 +52,9 @@ class Config:
     parts: Mapping[str, Part]
     budget: Budget
     champion: Choice
+    start: Start
+    stages: tuple[Stage, ...]
+    """Those before the last, which is the experiment itself."""
 
     @classmethod
     def parse(cls, table: Table, trusted: Sequence[Path] = ()) -> Self:
@@ -99,10 +73,51 @@ class Config:
             parts,
             Budget.parse(table.get("budget", {}), "budget"),
             Choice.parse(table.get("champion", {}), "champion"),
+            Start.parse(table.get("start", {}), "start"),
+            (),
         )
         config._check_fit()
         config._check_size()
-        return config
+        stages = enumerate(table.get("stages", ()), 1)
+        return replace(config, stages=tuple(config._stage(*stage, trusted) for stage in stages))
+
+    def check_inherits(self, source: "Config") -> None:
+        """Refuse genomes from `source` if they would mean something else here."""
+        ours, theirs = self.experiment, source.experiment
+        for kind in ("encoding", "controller"):
+            if self.names[kind] != source.names[kind]:
+                raise UserError(
+                    f"its {kind} is '{source.names[kind]}', not '{self.names[kind]}'. Use the same."
+                )
+        for what, there, here in (
+            ("sensors", len(theirs.ports.sensors), len(ours.ports.sensors)),
+            ("motors", len(theirs.ports.motors), len(ours.ports.motors)),
+            ("genes", theirs.example.size, ours.example.size),
+        ):
+            if there != here:
+                raise UserError(
+                    f"its robot has {there} {what}, and this run's has {here}. Give both the "
+                    "same controller, and as many sensors and motors."
+                )
+
+    def _stage(self, number: int, table: Table, trusted: Sequence[Path]) -> Stage:
+        with naming(f"stage {number}"):
+            changes = {key: value for key, value in table.items() if key != "until"}
+            if stray := changes.keys() - STAGED:
+                raise UserError(
+                    f"'{min(stray)}' cannot be set. {suggest(min(stray), ('until', *STAGED))}"
+                )
+            if "until" not in table:
+                raise UserError("there is no end. Add one, as in until.generations = 15.")
+            config = self.parse(overlay(self.to_table(), changes, trusted), trusted)
+            self.check_inherits(config)
+            if config.experiment.task.cost_names != self.experiment.task.cost_names:
+                raise UserError("the costs differ from the run's. Set task.costs once, for all.")
+            return Stage(Budget.parse(table["until"], "until"), changes, config.experiment)
+
+    @cached_property
+    def rollout(self) -> Rollout:
+        return Rollout(self.experiment, earlier=tuple(stage.experiment for stage in self.stages))
 
     @cached_property
     def experiment(self) -> Experiment:
@@ -114,7 +129,7 @@ class Config:
 
     @property
     def sections(self) -> dict[str, Settings]:
-        return {**self.parts, "budget": self.budget, "champion": self.champion}
+        return {**self.parts, "budget": self.budget, "champion": self.champion, "start": self.start}
 
     def to_table(self) -> Table:
         """Every setting, defaults included."""
@@ -122,6 +137,12 @@ class Config:
         for key, section in self.sections.items():
             name = {"name": self.names[key]} if key in self.names else {}
             table[key] = name | section.model_dump(mode="json", exclude_none=True)
+        if self.stages:
+            ends = (stage.until.model_dump(exclude_none=True) for stage in self.stages)
+            table["stages"] = [
+                {"until": until, **stage.changes}
+                for until, stage in zip(ends, self.stages, strict=True)
+            ]
         return table
 
     def engines(self) -> dict[str, Engine]:
@@ -129,7 +150,7 @@ class Config:
         own = self.experiment.engine
         physics = {key: getattr(own, key) for key in Engine.model_fields}
         engines = {self.names["engine"]: own}
-        for name, part in _installed("engine").items():
+        for name, part in _installed("engine").items() if self.experiment.task.physical else ():
             if part is not type(own) and not _unmet({**self.parts, "engine": part}):
                 engines[name] = cast(Engine, part(**physics))
         return engines
@@ -204,7 +225,12 @@ def check_tables(table: Table) -> None:
     for key, value in table.items():
         if key not in TOP_KEYS:
             raise UserError(f"'{key}' is not a table of the configuration. {_place(key)}")
-        if key != "seed" and not isinstance(value, dict):
+        if key == "stages":
+            if not (isinstance(value, list) and all(isinstance(stage, dict) for stage in value)):
+                raise UserError("'stages' is a list of tables. Start each with [[stages]].")
+            if len(value) > MAX_STAGES:
+                raise UserError(f"There are over {MAX_STAGES} stages. Use fewer.")
+        elif key != "seed" and not isinstance(value, dict):
             example = f'{key}.name = "{value}"' if key in registry.PARTS else f"[{key}]"
             raise UserError(f"'{key}' is a table, not a value. Write it as in {example}.")
 
@@ -220,14 +246,14 @@ def _place(key: str) -> str:
 def overlay(base: Table, changes: Table, trusted: Sequence[Path] = ()) -> Table:
     """`base` with `changes` on top.
 
-    A budget replaces the old one whole. A part under a new name keeps those of the old part's
-    settings that it has too.
+    A budget or a list of stages replaces the old one whole. A part under a new name keeps those
+    of the old part's settings that it has too.
     """
     check_tables(base)
     check_tables(changes)
     table = copy.deepcopy(base)
     for key, change in changes.items():
-        table[key] = change if key in ("seed", "budget") else table.get(key, {}) | change
+        table[key] = change if key in ("seed", "budget", "stages") else table.get(key, {}) | change
     for kind in registry.PARTS:
         if any("name" in changes.get(key, {}) for key in (kind, "task")) and kind in base:
             was, now = (

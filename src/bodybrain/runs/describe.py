@@ -7,9 +7,12 @@ from typing import Any
 
 from bodybrain.core import registry
 from bodybrain.core.settings import Settings
+from bodybrain.morphology.arena import Cylinder, Light, Patch, Start, Wall
 from bodybrain.morphology.elastic import Material
 from bodybrain.morphology.linkage_plan import PartPlan
+from bodybrain.morphology.responses import Response
 from bodybrain.morphology.voxel_plan import VoxelPlan
+from bodybrain.morphology.wheeled import Sensor
 from bodybrain.runs.config import SECTIONS, Config
 
 _PREFACE = """\
@@ -30,7 +33,17 @@ def commented_toml(summary: str, config: Config) -> str:
         for name, field in type(section).model_fields.items():
             value = table[key].get(name)
             lines += ["", *_comment(field.description or "")]
-            lines.append(f"# {name} =" if value is None else f"{name} = {_literal(value)}")
+            lines.append(f"# {name} =" if value is None else _assignment(name, value))
+    for stage in table.get("stages", ()):
+        lines += [
+            "",
+            "",
+            "[[stages]]",
+            "# Training differs in these, until the run has come so far.",
+        ]
+        lines += [
+            _assignment(f"{key}.{k}", v) for key, own in stage.items() for k, v in own.items()
+        ]
     return "\n".join(lines) + "\n"
 
 
@@ -48,6 +61,10 @@ def reference_page() -> str:
         "Body files": PartPlan,
         "Voxel body files": VoxelPlan,
         "Solid materials": Material,
+        "Sensors": Sensor,
+        "Infrared responses": Response,
+        **{f"{kind.__name__}s": kind for kind in (Wall, Cylinder, Light, Start)},
+        "Patches": Patch,
     }
     for heading, section in sections.items():
         lines += ["", f"## {heading}", *_rows(section)]
@@ -106,9 +123,16 @@ def _comment(text: str) -> list[str]:
     return textwrap.wrap(text, 90, initial_indent="# ", subsequent_indent="# ")
 
 
+def _assignment(key: str, value: Any) -> str:
+    if value and isinstance(value, list) and isinstance(value[0], dict):
+        return "\n".join([f"{key} = [", *(f"  {_literal(item)}," for item in value), "]"])
+    return f"{key} = {_literal(value)}"
+
+
 def _literal(value: Any) -> str:
     if isinstance(value, dict | Settings):
-        return "{ " + ", ".join(f"{k} = {_literal(v)}" for k, v in dict(value).items()) + " }"
+        pairs = (value if isinstance(value, dict) else value.model_dump(exclude_none=True)).items()
+        return "{ " + ", ".join(f"{k} = {_literal(v)}" for k, v in pairs) + " }"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_literal, value)) + "]"
     return f"{value:_}" if type(value) is int and value > 99_999 else json.dumps(value)

@@ -17,6 +17,8 @@ from bodybrain.core.seeds import episode_seeds, generator
 from bodybrain.evaluation.robot import Robot
 from bodybrain.runs.config import Config
 from bodybrain.runs.pedigree import Ancestor, Pedigree, Registrar, identities
+from bodybrain.runs.sections import Budget
+from bodybrain.runs.stages import Founders, Seeded
 
 MAX_LOG_ROWS = 4096
 MAX_BESTS = 128
@@ -57,12 +59,14 @@ class Search:
     pedigree: Pedigree = field(default_factory=Pedigree)
     ancestry: tuple[Ancestor, ...] = ()
     """The champion's line, from its earliest ancestor to itself."""
+    stage: int = 0
 
     @classmethod
-    def start(cls, config: Config) -> Self:
-        experiment = config.experiment
-        state = config.search.start(experiment.genetics, generator(config.seed, "start"))
-        return cls(state, first_moments(len(experiment.ports.sensors)))
+    def start(cls, config: Config, founders: Founders | None = None) -> Self:
+        first = config.stages[0].experiment if config.stages else config.experiment
+        variation = Seeded(first.genetics, founders.genomes) if founders else first.genetics
+        state = config.search.start(variation, generator(config.seed, "start"))
+        return cls(state, founders.moments if founders else first_moments(len(first.ports.sensors)))
 
     @property
     def totals(self) -> Row:
@@ -73,9 +77,11 @@ class Search:
         genome = config.search.favourite(self.optimiser)
         return Individual(genome, input_scale(self.moments), np.nan, self.totals.generation)
 
-    def spent(self, config: Config) -> float:
+    def spent(self, config: Config, budget: Budget | None = None) -> float:
         """The share of the budget that is gone."""
-        return config.budget.spent({**self.totals._asdict(), "generations": self.totals.generation})
+        return (budget or config.budget).spent(
+            {**self.totals._asdict(), "generations": self.totals.generation}
+        )
 
 
 def evolve(
@@ -85,7 +91,7 @@ def evolve(
     wall_origin = time.perf_counter() - search.totals.seconds
     cpu_origin = cpu_clock() - search.totals.cpu_seconds
     while search.spent(config) < 1:
-        search = _round(config, search, evaluator)
+        search = _round(config, _staged(config, search), evaluator)
         if not search.totals.evaluations and search.totals.generation >= BARREN_GENERATIONS:
             raise UserError(
                 f"No sound body has grown in {BARREN_GENERATIONS:,} generations. Start a new run "
@@ -110,10 +116,22 @@ def _challenge_is_due(config: Config, search: Search) -> bool:
     return search.totals.generation == 1 or search.totals.generation % config.champion.every == 0
 
 
+def _staged(config: Config, search: Search) -> Search:
+    """A new stage keeps the population, and forgets its scores."""
+    while search.stage < len(config.stages):
+        if search.spent(config, config.stages[search.stage].until) < 1:
+            break
+        variation = Seeded(config.experiment.genetics, config.search.survivors_of(search.optimiser))
+        state = config.search.start(variation, generator(config.seed, "stage", search.stage))
+        search = replace(search, optimiser=state, stage=search.stage + 1)
+    return search
+
+
 def _round(config: Config, search: Search, evaluator: Evaluator) -> Search:
-    task, scale = config.experiment.task, input_scale(search.moments)
+    experiment = (*config.rollout.earlier, config.experiment)[search.stage]
+    task, scale = experiment.task, input_scale(search.moments)
     rng = generator(config.seed, "round", search.totals.generation + 1)
-    registrar, scored = Registrar(config.experiment.genetics), list[tuple[int, Individual]]()
+    registrar, scored = Registrar(experiment.genetics), list[tuple[int, Individual]]()
 
     def evaluate(candidates: Candidates) -> Doubles:
         nonlocal search
@@ -127,7 +145,7 @@ def _round(config: Config, search: Search, evaluator: Evaluator) -> Search:
         )
         cast = np.arange(len(genomes)).repeat(task.episodes * task.roles).reshape(-1, task.roles)
         seeds = seeds.reshape(-1, task.episodes)[groups].ravel()
-        results = evaluator(Trials(genomes, cast, seeds, TRAINING, scale))
+        results = evaluator(Trials(genomes, cast, seeds, TRAINING, scale, search.stage))
 
         objectives = results.objectives.reshape(len(genomes), task.episodes * task.roles, -1).mean(
             axis=1
@@ -187,7 +205,8 @@ def _counted(totals: Row, results: Results) -> Row:
 
 def _tallied(config: Config, search: Search, results: Results) -> Search:
     names = config.experiment.task.tallies
-    tallies = {n: search.tallies.get(n, 0) + float(results.measures[n].sum()) for n in names}
+    sums = {name: float(np.sum(results.measures.get(name, 0))) for name in names}
+    tallies = {name: search.tallies.get(name, 0) + total for name, total in sums.items()}
     reasons = Counter(search.reasons) + Counter(Failure.count(results.failures.max(axis=1)))
     return replace(search, tallies=tallies, reasons=dict(sorted(reasons.items())))
 

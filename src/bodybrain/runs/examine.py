@@ -1,4 +1,4 @@
-"""What can be done with a run's robots: evaluate, audit, replay, report and export.
+"""What can be done with a run's robots: evaluate, audit, replay, plot, report and export.
 
 Each function takes a `Run` or the path of its folder, and `evaluate` and `replay` also that of a
 .vxa file. `individual` picks a generation's best, a Pareto point or an ancestor in place of the
@@ -6,6 +6,7 @@ champion, and `force` lets an existing file be replaced.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 import tomli_w
 
 from bodybrain.core import registry
-from bodybrain.core.arrays import Seeds
+from bodybrain.core.arrays import WIDTH, Seeds
 from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.files import AnyPath, new_file, write_bytes, write_text
 from bodybrain.core.records import Descent
@@ -86,7 +87,7 @@ def evaluate(
     `silence` names sensors, neurons and motors to hold at zero.
     """
     robot, seeds, engine, _ = _trial(run, individual, engine, settings, episodes, seed)
-    results = robot.without(*([silence] if isinstance(silence, str) else silence)).play(seeds)
+    results = robot.without(*_listed(silence)).play(seeds)
     return {
         "engine": engine,
         "episodes": len(seeds),
@@ -129,6 +130,36 @@ def replay(
     return path
 
 
+def plot(
+    run: Run | AnyPath,
+    kind: str,
+    output: AnyPath,
+    *,
+    of: str | Sequence[str] = (),
+    episodes: int | None = None,
+    engine: str | None = None,
+    settings: Dotted | None = None,
+    individual: Choice = None,
+    silence: str | Sequence[str] = (),
+    force: bool = False,
+) -> Path:
+    """Draw "paths", a "map", a "phase" portrait or a "bifurcation" diagram, as .svg, .png or .pdf.
+
+    `of` names the signals: sensors, neurons, motors, or the task's own variables.
+    """
+    from bodybrain.runs.plots import write_plot  # imports matplotlib
+
+    path, usual = new_file(output, force), 8 if kind.lower() == "paths" else WIDTH
+    count = usual if episodes is None else episodes
+    robot, seeds, *_ = _trial(run, individual, engine, settings, count)
+    write_plot(kind, robot.without(*_listed(silence)), seeds, _listed(of), path)
+    return path
+
+
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
 def report(run: Run | AnyPath, output: AnyPath | None = None, *, force: bool = False) -> Path:
     """Write the report, by default to report.html in the run's folder."""
     run = load(run)
@@ -138,7 +169,8 @@ def report(run: Run | AnyPath, output: AnyPath | None = None, *, force: bool = F
 
 
 def write_report(run: Run, findings: auditing.Audit, path: Path) -> None:
-    from bodybrain.views.report import Report, report_page  # imports matplotlib
+    from bodybrain.runs import plots  # these two import matplotlib
+    from bodybrain.views.report import Report, report_page
 
     seed, experiment = run.seeds("test")[0], run.config.experiment
     poses = [
@@ -152,6 +184,10 @@ def write_report(run: Run, findings: auditing.Audit, path: Path) -> None:
     report = Report(
         _title(run), run.log, summary, poses, _descent(run), recording, findings, settings
     )
+    if recording.pictures[0].overhead:
+        seeds = run.seeds("test", WIDTH)
+        paths, maps = plots.paths(run.champion, seeds[:8]), plots.maps(run.champion, seeds)
+        report = replace(report, paths=paths, maps=maps)
     write_text(path, report_page(report))
 
 

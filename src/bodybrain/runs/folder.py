@@ -19,16 +19,18 @@ from bodybrain.core.errors import UserError, naming
 from bodybrain.core.files import read_toml, write_text, writing
 from bodybrain.core.records import Individual
 from bodybrain.runs import storage
-from bodybrain.runs.config import Budget, Config, Table
+from bodybrain.runs.config import Config, Table
 from bodybrain.runs.evolution import Row, Search
 from bodybrain.runs.pedigree import Ancestor
+from bodybrain.runs.sections import Budget
+from bodybrain.runs.stages import Founders
 
 FORMAT = 1
 
 CONFIG, VERSIONS, LOG, CHAMPION = "config.toml", "versions.json", "log.csv", "champion.npz"
 CHECKPOINT, PREVIOUS = "checkpoint.npz", "checkpoint.previous.npz"
 SUMMARY, AUDIT, REPLAY, REPORT = "summary.json", "audit.json", "replay.html", "report.html"
-ANCESTRY, PARETO = "ancestry.npz", "pareto.csv"
+ANCESTRY, PARETO, FOUNDERS = "ancestry.npz", "pareto.csv", "founders.npz"
 OUTPUTS = (SUMMARY, AUDIT, REPLAY, REPORT, ANCESTRY, PARETO)
 """Written once the search is over."""
 
@@ -58,7 +60,9 @@ class Folder:
     """config.toml as it is written, which a later release may complete with new defaults."""
 
     @classmethod
-    def create(cls, path: Path | None, name: str, config: Config) -> Self:
+    def create(
+        cls, path: Path | None, name: str, config: Config, founders: Founders | None = None
+    ) -> Self:
         """Start a run in `path`, or in a new folder under ./runs that is named after `name`."""
         path = path or _claim(Path("runs"), name)
         folder = cls(path, config, config.to_table())
@@ -67,6 +71,8 @@ class Folder:
         with folder.locked():
             cls.check_vacant(path)
             folder.write_json(VERSIONS, _versions(config))
+            if founders:
+                storage.write(path / FOUNDERS, vars(founders), folder._fingerprint)
             write_text(path / CONFIG, tomli_w.dumps(folder.table))  # from here on it is a run
         return folder
 
@@ -146,6 +152,14 @@ class Folder:
             )
         return None
 
+    def founders(self) -> Founders | None:
+        """What the run started from, so that it does not need the other run again."""
+        if self.config.start.run is None:
+            return None
+        return storage.read(
+            self.path / FOUNDERS, lambda a: Founders(a["genomes"], a["moments"]), self._fingerprint
+        )
+
     def champion(self) -> Individual:
         fix = f"`bodybrain resume {self.path}` writes it."
         if not (self.path / CHAMPION).exists():
@@ -204,9 +218,9 @@ class Folder:
                 f"{path} already holds a run. Go on with `bodybrain resume {path}`, "
                 "or choose another --out."
             )
-        # A lock file with versions.json alone is a start that was killed at once.
-        ours = (VERSIONS,) if (path / ".lock").exists() else ()
-        for name in (CONFIG, VERSIONS, LOG, CHAMPION, CHECKPOINT, PREVIOUS, *OUTPUTS):
+        # A lock file with these alone is a start that was killed at once.
+        ours = (VERSIONS, FOUNDERS) if (path / ".lock").exists() else ()
+        for name in (CONFIG, VERSIONS, LOG, CHAMPION, CHECKPOINT, PREVIOUS, FOUNDERS, *OUTPUTS):
             if name not in ours and (path / name).exists():
                 raise UserError(f"A run would overwrite {path / name}. Choose another --out.")
 

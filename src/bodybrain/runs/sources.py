@@ -19,6 +19,12 @@ FILE_SETTINGS = {
         ".urdf": "urdf:read_urdf",
     },
     ("task", "terrain"): {".json": "evogym_files:read_world"},
+    **{
+        ("encoding", f"{thing}_response"): dict.fromkeys(
+            (".csv", ".tsv", ".txt"), "responses:read_csv"
+        )
+        for thing in ("wall", "cylinder", "robot")
+    },
 }
 """Settings that may name a file, and the readers in `morphology` of those that are not TOML. The
 contents replace the name, so a run stands alone."""
@@ -87,4 +93,9 @@ def _with_files(table: Table, folder: Path) -> Table:
                 settings[key] = plan.model_dump(exclude_none=True)
             else:
                 settings[key] = read_toml(path)
+    if isinstance(start := table.get("start"), dict) and isinstance(start.get("run"), str | Path):
+        start["run"] = str((folder / Path(start["run"]).expanduser()).absolute())
+    for stage in stages if isinstance(stages := table.get("stages"), list) else ():
+        if isinstance(stage, dict):
+            _with_files(stage, folder)
     return table

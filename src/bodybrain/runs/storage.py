@@ -104,7 +104,8 @@ def pack_search(search: Search) -> Arrays:
         "champion": pack_individuals([search.champion] if search.champion else []),
     }
     arrays = {f"{group}/{name}": a for group, named in groups.items() for name, a in named.items()}
-    return {**arrays, "moments": search.moments, "log": np.array(list(search.log), _LOG)}
+    log, stage = np.array(list(search.log), _LOG), np.array(search.stage)
+    return {**arrays, "moments": search.moments, "log": log, "stage": stage}
 
 
 def unpack_search(arrays: Arrays) -> Search:
@@ -126,6 +127,7 @@ def unpack_search(arrays: Arrays) -> Search:
         optimiser=group("optimiser/"),
         tallies={name: float(total) for name, total in group("tallies/").items()},
         moments=arrays["moments"],
+        stage=int(arrays.get("stage", 0)),
         log=tuple(Row(*row) for row in arrays["log"].tolist()),
         bests=unpack_individuals(group("bests/")),
         champion=next(iter(unpack_individuals(group("champion/"))), None),

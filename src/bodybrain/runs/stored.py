@@ -19,6 +19,7 @@ from bodybrain.runs.evolution import Row, Search
 from bodybrain.runs.folder import SUMMARY, Folder
 from bodybrain.runs.pedigree import Ancestor
 from bodybrain.runs.sources import nest
+from bodybrain.runs.stages import Founders
 
 Dotted = Mapping[str, Any]
 """Settings by their dotted keys, such as `{"engine.friction": 0.5}`."""
@@ -92,7 +93,8 @@ class Run:
         settings: Dotted | None = None,
     ) -> Robot:
         """The champion or another individual, with any changes to its task or engine."""
-        table = overlay(self.config.to_table(), world_changes(engine, settings), self.trusted)
+        changes: Table = world_changes(engine, settings) | {"stages": []}
+        table = overlay(self.config.to_table(), changes, self.trusted)
         return Robot(Config.parse(table, self.trusted).experiment, self._individual(individual))
 
     @cached_property
@@ -113,6 +115,16 @@ class Run:
         """The champion's mother's line, from the earliest to the champion itself."""
         written = self.folder.ancestry()
         return self._search.ancestry if written is None else written
+
+    def founders(self, take: str) -> Founders:
+        """Its last population, or one individual, for another run to start from."""
+        search, take = self._search, take.strip().lower()
+        if take == "population":
+            return Founders(self.config.search.survivors_of(search.optimiser), search.moments)
+        one = self._individual(None if take == "champion" else take)
+        mean, deviation = one.scale.mean.astype(float), one.scale.deviation.astype(float)
+        moments = search.moments[0] * np.array([mean**0, mean, mean**2 + deviation**2])
+        return Founders(one.genome[None], moments)
 
     def seeds(self, purpose: str, episodes: int | None = None, seed: int | None = None) -> Seeds:
         """Episodes that the search never met."""

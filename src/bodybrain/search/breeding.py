@@ -24,6 +24,9 @@ class Generational(Optimiser):
     def favourite(self, state: State) -> NDArray[Any]:
         return state["best"]
 
+    def survivors_of(self, state: State) -> Genomes:
+        return np.concatenate([state["best"][None], state["genomes"]])
+
 
 class Breeding(Generational):
     """A method whose state is no more than that."""

@@ -72,6 +72,10 @@ class Pareto(Optimiser):
             return np.asarray(state["children"][0])
         return np.asarray(state["parents"][state["objectives"][:, 0].argmax()])
 
+    def survivors_of(self, state: State) -> Genomes:
+        rest = (state[key] for key in ("parents", "children") if key in state)
+        return np.concatenate([self.favourite(state)[None], *rest])
+
     def front(self, state: State) -> tuple[Genomes, Doubles]:
         objectives = state["objectives"]
         rows = np.unique(-objectives, axis=0, return_index=True)[1]

@@ -81,6 +81,10 @@ class _PoleWorld(World):
     def measures(self) -> dict[str, Floats]:
         return {"balanced": (self.steps == self._task.steps).astype(np.float32)}
 
+    def states(self) -> dict[str, Floats]:
+        names = "cart_m", "long_rad", "short_rad", "cart_m_s", "long_rad_s", "short_rad_s"
+        return dict(zip(names, self.scene.state, strict=True))
+
     def vitals(self) -> Vitals:
         scene, ones = self.scene, np.ones(len(self.running), np.float32)
         weight_n = (CART_KG + KG_PER_M * sum(scene.lengths_m)) * scene.gravity_m_s2(self._engine)

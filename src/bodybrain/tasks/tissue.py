@@ -170,11 +170,14 @@ class _Metamorphosis(World):
             scene, position_m=net.points.position_m, velocity_m_s=0 * scene.velocity_m_s
         )
         start_x = (net.points.mass_kg * built.position_m[..., 0]).sum(1) / net.points.mass_kg.sum(1)
+        energy_j, weight_n = np.array([(v.energy_j, v.weight_n) for v in (larva, adult)]).swapaxes(
+            0, 1
+        )
         return Vitals(
             np.maximum(larva.size_m, adult.size_m),
             larva.centre_m + adult.centre_m - start_x,
-            larva.energy_j + adult.energy_j - built.energy_j(self._adult.engine),
-            np.maximum(larva.weight_n, adult.weight_n),
+            energy_j.sum(axis=0) - built.energy_j(self._adult.engine),
+            weight_n.max(axis=0),
             np.maximum(self._larva.scene.penetration_m, scene.penetration_m),
         )
 

@@ -1,5 +1,6 @@
 """Where to look in each frame of a replay, and how fast to play it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ ASPECT = 2.4
 SMOOTHING_S = 0.6
 SHORTEST_STEP_S = 0.015
 """A replay is slowed until a control step lasts about this long, or its gait would be a blur."""
+LONGEST_ROAM_S = 30
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,9 @@ class Camera:
     width_m: float
     start_m: float
     """The x from which distances are marked."""
+    aspect: float = ASPECT
+    trail_m: Doubles | None = None
+    """(frames, 2): the robot's path, where it is seen from above."""
 
     @property
     def mark_m(self) -> float:
@@ -29,9 +34,23 @@ class Camera:
         return float(marks[marks <= self.width_m / 3][-1])
 
 
-def slowed(recording: Recording) -> int:
-    """How many times slower than life a replay runs."""
+def slowed(recording: Recording) -> float:
+    """How many times slower than life a replay runs. One of minutes in an arena is hurried."""
+    if recording.pictures[0].overhead:
+        return 1 / math.ceil(len(recording.pictures) * recording.step_s / LONGEST_ROAM_S)
     return max(1, round(SHORTEST_STEP_S / recording.step_s))
+
+
+def pace(recording: Recording) -> str:
+    """The same in words, if it is not at life's pace."""
+    times = slowed(recording)
+    return (
+        ""
+        if times == 1
+        else f"slowed {times:g} times"
+        if times > 1
+        else f"sped up {1 / times:g} times"
+    )
 
 
 def ground_level(picture: Picture, x: Doubles | float) -> Doubles:
@@ -45,8 +64,16 @@ def robot_x(recording: Recording) -> Doubles:
 
 
 def follow(recording: Recording) -> Camera:
-    """Glide after the robot at one zoom, with all of it and the ground under it in view."""
+    """Glide after the robot at one zoom, with all of it and the ground under it in view.
+
+    An arena is seen whole.
+    """
     first = recording.pictures[0]
+    if first.overhead:
+        (width, depth), count = first.overhead.size_m, len(recording.pictures)
+        trail = np.array([picture.robot[-1].mean(axis=0) for picture in recording.pictures], float)
+        centres = np.tile([width / 2, 0.54 * depth], (count, 1))
+        return Camera(centres, max(1.2 * width, 1.25 * 1.5 * depth), 0, 1.5, trail)
     points = np.array([flat(picture.robot).reshape(-1, 2) for picture in recording.pictures])
     low, high = points.min(axis=1), points.max(axis=1)
     if first.scenery is not None:  # room for what it stands on, and for what it carries

@@ -1,4 +1,4 @@
-"""The report's figures, as SVG text."""
+"""The figures of a search and of a gait, and the style that all figures share."""
 
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -36,19 +36,29 @@ _STYLE: Any = {
 }
 
 
-def _svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     @wraps(draw)
-    def drawn(*args: Arguments.args, **keywords: Arguments.kwargs) -> str:
-        text = io.StringIO()
+    def drawn(*args: Arguments.args, **keywords: Arguments.kwargs) -> Figure:
         with matplotlib.rc_context(_STYLE):
-            blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            draw(*args, **keywords).savefig(text, format="svg", dpi=160, metadata=blank)
-        return text.getvalue()[text.getvalue().index("<svg") :]
+            return draw(*args, **keywords)
 
     return drawn
 
 
-@_svg
+def encoded(figure: Figure, form: str) -> bytes:
+    """As "svg", "png" or "pdf". There is no date in it, so the bytes repeat."""
+    dated = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("CreationDate",)}
+    with matplotlib.rc_context(_STYLE), io.BytesIO() as file:
+        figure.savefig(file, format=form, dpi=160, metadata=dict.fromkeys(dated.get(form, ())))
+        return file.getvalue()
+
+
+def inline_svg(figure: Figure) -> str:
+    text = encoded(figure, "svg").decode()
+    return text[text.index("<svg") :]
+
+
+@styled
 def learning_curve(log: Mapping[str, Sequence[float]], test_fitness: float | None) -> Figure:
     figure = Figure((WIDTH_IN, 3.4))
     axes, steps = figure.add_subplot(), log["steps"]
@@ -75,7 +85,7 @@ def learning_curve(log: Mapping[str, Sequence[float]], test_fitness: float | Non
     return figure
 
 
-@_svg
+@styled
 def bodies(poses: Sequence[tuple[str, Picture]]) -> Figure:
     """Labelled poses in a grid, all at one scale."""
     rows, (width, height) = -(-len(poses) // 4), _frame(picture for _, picture in poses)
@@ -85,7 +95,7 @@ def bodies(poses: Sequence[tuple[str, Picture]]) -> Figure:
     return figure
 
 
-@_svg
+@styled
 def ancestry(descent: Descent) -> Figure:
     """The fitness along a line of ancestors, under the bodies of some of them."""
     (width, height), columns = _frame(descent.poses.values()), max(len(descent.poses), 6)
@@ -139,7 +149,7 @@ def _alone(picture: Picture) -> Picture:
     )
 
 
-@_svg
+@styled
 def strobe(recording: Recording) -> Figure:
     """The whole episode in one exposure."""
     pictures = projection.heading_right(recording).pictures
@@ -176,15 +186,15 @@ def strobe(recording: Recording) -> Figure:
     return figure
 
 
-def rhythm(recording: Recording) -> str:
+def rhythm(recording: Recording) -> Figure | None:
     """When each part touches the ground or, for voxels, works. Nothing if they have no names."""
     first = recording.pictures[0]
     if not first.names:
-        return ""
+        return None
     return (contact_diagram if first.actuation is None else muscle_diagram)(recording)
 
 
-@_svg
+@styled
 def muscle_diagram(recording: Recording) -> Figure:
     first, pictures = recording.pictures[0], recording.pictures
     muscles = [part for part in range(len(first.names)) if "muscle" in first.materials[part]]
@@ -201,7 +211,7 @@ def muscle_diagram(recording: Recording) -> Figure:
     return figure
 
 
-@_svg
+@styled
 def contact_diagram(recording: Recording) -> Figure:
     names, step_s = recording.pictures[0].names, recording.step_s
     touching = np.array([picture.touching for picture in recording.pictures]).T

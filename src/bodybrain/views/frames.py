@@ -23,6 +23,11 @@ def frame(
     canvas = _Canvas(image, camera, camera.centres_m[step])
     if picture.water:
         canvas.water()
+    elif camera.trail_m is not None:
+        canvas.paint(projection.scenery(picture), 1)
+        canvas.draw.line(
+            canvas.pixels(camera.trail_m[: max(step, 1) + 1]), THEME["limb"], canvas.pen
+        )
     elif not projection.is_solid(picture):
         canvas.paint(projection.scenery(picture), 1)
         canvas.ground(picture)

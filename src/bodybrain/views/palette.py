@@ -32,6 +32,19 @@ MATERIALS = {
     "light": "#fff06a",
     **dict.fromkeys(("bar", "spring"), "#8b96a3"),
 }
+FROM_ABOVE = {
+    "robot": THEME["torso"],
+    "front": THEME["paper"],
+    "sensor": THEME["contact"],
+    **dict.fromkeys(("wheel", "black"), "#2b333d"),
+    "grey": "#a4adb8",
+    "white": "#ffffff",
+    "red": "#cc3311",
+    "green": "#22a06b",
+    "blue": "#4b8fe0",
+    "yellow": "#eecc33",
+}
+"""These explain themselves, and so are in no legend."""
 SHADES = 4
 """Of a muscle, each way from rest."""
 
@@ -40,12 +53,16 @@ def part_colour(part: int, touching: bool) -> str:
     return THEME["torso" if part == 0 else "contact" if touching else "limb"]
 
 
+def colour_of(material: str) -> str:
+    return MATERIALS.get(material) or FROM_ABOVE.get(material, material)
+
+
 def fills(picture: Picture) -> list[str]:
     """Each part's colour. A muscle is darker as it contracts, and paler as it lengthens."""
     if not picture.materials:
         return [part_colour(part, flag) for part, flag in enumerate(picture.touching)]
     if picture.actuation is None:
-        return [MATERIALS[material] for material in picture.materials]
+        return [colour_of(material) for material in picture.materials]
     levels = np.rint(SHADES * np.nan_to_num(picture.actuation)).tolist()
     return [
         shaded(MATERIALS[material], 0.4 * level / SHADES)

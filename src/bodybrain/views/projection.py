@@ -7,7 +7,7 @@ import numpy as np
 
 from bodybrain.core.arrays import Doubles, Floats
 from bodybrain.core.records import Picture, Recording
-from bodybrain.views.palette import THEME, fills, shaded
+from bodybrain.views.palette import THEME, colour_of, fills, shaded
 
 AZIMUTH, ELEVATION = 0.45, 0.45
 """In radians, from looking along +y."""
@@ -49,6 +49,11 @@ def polygons(picture: Picture) -> Polygons:
 
 
 def scenery(picture: Picture) -> Polygons:
+    if picture.overhead:
+        shapes, colours = picture.overhead.outlines, [*map(colour_of, picture.overhead.materials)]
+        corners = np.arange(max(map(len, shapes)))
+        outlines = np.array([shape.take(corners, axis=0, mode="clip") for shape in shapes], float)
+        return Polygons(outlines, colours, [shaded(colour, -0.25) for colour in colours])
     outlines = np.zeros((0, 4, 2)) if picture.scenery is None else flat(picture.scenery)
     return Polygons(outlines, [THEME["ground"]] * len(outlines), [THEME["turf"]] * len(outlines))
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from matplotlib.figure import Figure
+
 from bodybrain.core.records import Descent, Picture, Recording
 from bodybrain.evaluation.audit import Audit
 from bodybrain.views import figures
@@ -22,17 +24,22 @@ class Report:
     recording: Recording
     audit: Audit
     settings: str
+    paths: Figure | None = None
+    maps: Figure | None = None
+    """These two are for a robot in an arena."""
 
 
 def report_page(report: Report) -> str:
     test_fitness = report.summary["test_fitness"] if report.summary else None
-    return render(
-        "report.html",
-        **vars(report),
-        replay=player_data(report.recording),
-        curve=figures.learning_curve(report.log, test_fitness),
-        bodies=figures.bodies(report.poses),
-        strobe=figures.strobe(report.recording.gait),
-        rhythm=figures.rhythm(report.recording.gait),
-        ancestry=figures.ancestry(report.descent) if report.descent.poses else "",
-    )
+    gait = report.recording.gait
+    drawn = {
+        "curve": figures.learning_curve(report.log, test_fitness),
+        "bodies": figures.bodies(report.poses),
+        "ancestry": figures.ancestry(report.descent) if report.descent.poses else None,
+        "strobe": None if report.paths else figures.strobe(gait),
+        "rhythm": figures.rhythm(gait),
+        "paths": report.paths,
+        "maps": report.maps,
+    }
+    svgs = {name: figure and figures.inline_svg(figure) for name, figure in drawn.items()}
+    return render("report.html", **vars(report) | svgs, replay=player_data(report.recording))

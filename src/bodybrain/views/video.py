@@ -15,7 +15,7 @@ from PIL import Image
 from bodybrain.core.errors import BodyBrainError, UserError
 from bodybrain.core.files import replacing
 from bodybrain.core.records import Recording
-from bodybrain.views.camera import ASPECT, follow, robot_x, slowed
+from bodybrain.views.camera import Camera, follow, pace, robot_x, slowed
 from bodybrain.views.frames import frame
 from bodybrain.views.projection import heading_right
 
@@ -44,7 +44,9 @@ def write_video(recording: Recording, path: Path) -> None:
     form, step_s = FORMATS[path.suffix.lower()], recording.step_s * slowed(recording)
     if len(recording.pictures) * step_s > form.longest_s:
         raise UserError(f"A {path.suffix} holds {form.longest_s:g} s at most. Use .mp4 or .html.")
-    size = form.width_px, round(form.width_px / ASPECT)
+    recording = heading_right(recording)
+    camera = follow(recording)
+    size = form.width_px, round(form.width_px / camera.aspect)
     steps = np.arange(0, len(recording.pictures), 1 / (form.frames_per_s * step_s))
     source = (
         f"-v error -f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -r {form.frames_per_s} -i -"
@@ -59,7 +61,7 @@ def write_video(recording: Recording, path: Path) -> None:
         with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as encoder:
             assert encoder.stdin
             with suppress(BrokenPipeError):  # ffmpeg says why, below
-                for image in _frames(recording, steps.astype(int).tolist(), size):
+                for image in _frames(recording, camera, steps.astype(int).tolist(), size):
                     encoder.stdin.write(image.tobytes())
             complaint = encoder.communicate()[1].decode(errors="replace").strip()
         if "No space left" in complaint:
@@ -68,14 +70,15 @@ def write_video(recording: Recording, path: Path) -> None:
             raise BodyBrainError(f"ffmpeg could not write {path}: {complaint}")
 
 
-def _frames(recording: Recording, steps: list[int], size: tuple[int, int]) -> Iterator[Image.Image]:
-    recording = heading_right(recording)
-    camera, pace = follow(recording), slowed(recording)
+def _frames(
+    recording: Recording, camera: Camera, steps: list[int], size: tuple[int, int]
+) -> Iterator[Image.Image]:
     distance = robot_x(recording) - camera.start_m
     digits = max(1, 1 - int(np.floor(np.log10(camera.mark_m))))
     times_s = recording.times_s
     for step in steps:
-        caption = f"{times_s[step]:.{1 if pace == 1 else 2}f} s"
-        caption += f"     {distance[step]:z.{digits}f} m" + f"     slowed {pace} times" * (pace > 1)
         picture = recording.pictures[step]
+        caption = f"{times_s[step]:.{2 if slowed(recording) > 1 else 1}f} s"
+        caption += f"     {distance[step]:z.{digits}f} m" * (not picture.overhead)
+        caption += f"     {pace(recording)}"
         yield frame(picture, camera, step, size, "growing" if picture.growing else caption)

@@ -1,0 +1,53 @@
+"""Reading a table as a spreadsheet or a person saves it."""
+
+import csv
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from bodybrain.core.errors import UserError
+from bodybrain.core.files import read_text
+
+_SEPARATORS = "\t;|,"
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def read_sheet(path: Path, limit: int) -> list[Line]:
+    """The header and the rows, all of one length.
+
+    Comments, empty rows, empty last columns and a title above the header are left out. Where commas
+    do not part the cells, a comma between digits is a decimal point.
+    """
+    lines = [
+        (number, line)
+        for number, line in enumerate(read_text(path, limit).splitlines(), 1)
+        if line.strip(f' "{_SEPARATORS}') and not line.lstrip(' "').startswith("#")
+    ]
+    if not lines:
+        raise UserError(f"{path} is empty. Give it a header and at least one row.")
+    separator = next((mark for mark in _SEPARATORS if mark in lines[-1][1]), " ")
+    try:
+        rows = [Line(number, _cells(line, separator)) for number, line in lines]
+    except csv.Error as error:
+        raise UserError(f"{path} is not a table: {error}. Save it as CSV.") from None
+    while len(rows) > 1 and len(rows[0].cells) == 1:
+        del rows[0]
+    for number, cells in rows:
+        if len(cells) != len(rows[0].cells):
+            raise UserError(
+                f"Line {number} of {path} has {len(cells)} cells, but line {rows[0].number} has "
+                f"{len(rows[0].cells)}. Make them alike, or start a line of text with #."
+            )
+    return rows
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    (row,) = csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True)
+    cells = [re.sub(r"^([-+]?\d+),(\d+)$", r"\1.\2", cell.strip()) for cell in row]
+    while not cells[-1]:
+        cells.pop()
+    return cells

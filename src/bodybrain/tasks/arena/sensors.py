@@ -1,0 +1,131 @@
+"""A wheeled robot's ports, and the readings of its sensors."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from bodybrain.core.arrays import Flags, Floats, Seeds
+from bodybrain.core.lanes import aligned_zeros
+from bodybrain.core.noise import Noise
+from bodybrain.core.records import Port, Ports
+from bodybrain.morphology.arena import RGB, Arena, Colour
+from bodybrain.morphology.wheeled import Sensor, Wheeled
+from bodybrain.tasks.arena import sensing
+from bodybrain.tasks.arena.layout import Layout
+
+ROBOT_COLOUR: Colour = "red"
+_MEANINGS = {
+    "infrared": "0 with nothing near, and 1 with something close",
+    "light": "0 in the dark, and 1 facing a lamp from close by",
+    "sonar": "the distance from the body's edge, as a share of the range",
+    **dict.fromkeys(("camera", "eye"), "the mean of this channel in its view, from 0 to 1"),
+    "ground": "the floor's brightness, from 0 to 1",
+    "bumper": "1 if the last step ran into something",
+    "barrier": "1 while the gripper holds something",
+    "battery": "the charge, from 0 to 1",
+    "clock": "the share of the episode that is gone",
+}
+_CHANNELS = {"grey": sensing.GREY, "red": sensing.RED, "green": sensing.GREEN, "blue": sensing.BLUE}
+
+
+def ports_of(bodies: Wheeled) -> Ports:
+    radius, half_axle = float(bodies.radius_m[0]), float(bodies.axle_m[0]) / 2
+    totals, seen, sensors = Counter[str](), Counter[str](), []
+    for sensor, aims in zip(bodies.design.sensors, bodies.aims, strict=True):
+        totals[sensor.kind] += aims.shape[1]
+    for sensor, aims in zip(bodies.design.sensors, bodies.aims, strict=True):
+        kind, bearings = sensor.kind, aims[0, :, 0].tolist()
+        for channel in sensor.channels:
+            for number, bearing in enumerate(bearings, seen[kind]):
+                name = f"{kind}{number if totals[kind] > 1 else ''}"
+                name += f".{channel}" * (kind in ("camera", "eye"))
+                place = radius * float(np.cos(bearing)), radius * float(np.sin(bearing))
+                sensors.append(Port(name, place, _MEANINGS[kind]))
+        seen[kind] += len(bearings)
+    speed = f"the wheel's speed, from -1 to 1 times {bodies.top_speed_m_s[0]:.4g} m/s"
+    motors = [Port("left", (0.0, half_axle), speed), Port("right", (0.0, -half_axle), speed)]
+    if bodies.design.gripper:
+        motors += [Port(name, (radius, 0.0), "acts above 0") for name in ("pick up", "release")]
+    return Ports(tuple(sensors), tuple(motors))
+
+
+class Senses:
+    """`inner` gives the readings of the kinds that look at nothing, such as the battery's."""
+
+    def __init__(
+        self,
+        bodies: Wheeled,
+        arena: Arena,
+        layout: Layout,
+        others: Floats,
+        inner: Mapping[str, Callable[[], Floats | Flags]],
+    ) -> None:
+        self._design, self._arena, self._layout, self._inner = bodies.design, arena, layout, inner
+        self._build = np.array([bodies.radius_m, bodies.sensitivity])
+        self._things = layout.walls, layout.cylinders, others, layout.pose
+        sensors = list(zip(bodies.design.sensors, bodies.aims, strict=True))
+        ends = np.cumsum([len(sensor.channels) * aims.shape[1] for sensor, aims in sensors])
+        self.readings = aligned_zeros((ends[-1], len(bodies)))
+        self._parts = [
+            (self._reader(sensor, aims.astype(float)), rows, sensor.noise)
+            for (sensor, aims), rows in zip(sensors, np.split(self.readings, ends), strict=False)
+        ]
+        self._noise = Noise(np.zeros(len(bodies), np.uint64), "sensors")
+
+    def restart(self, seeds: Seeds, which: Flags) -> None:
+        kept = self.readings[:, ~which]
+        self._noise.restart(seeds, which)
+        self.read(which)
+        self.readings[:, ~which] = kept
+
+    def read(self, which: Flags) -> None:
+        for reader, rows, noise in self._parts:
+            reader(which[None], rows)
+            self._noise.add_normal(rows, noise, which)
+
+    def proximity(self) -> Floats:
+        """The highest infrared reading, from 0 to 1."""
+        parts = zip(self._design.sensors, self._parts, strict=True)
+        highest = [rows.max(axis=0) for sensor, (_, rows, _) in parts if sensor.kind == "infrared"]
+        return np.asarray(np.minimum(np.max(highest, axis=0, initial=0), 1))
+
+    def _reader(self, sensor: Sensor, aims: Floats) -> Callable[[Flags, Floats], None]:
+        if sensor.kind in self._inner:
+            return lambda _, rows: np.copyto(rows, self._inner[sensor.kind](), "unsafe")
+        axes = np.array([np.cos(aims[0]), np.sin(aims[0])], np.float32)
+        if sensor.kind == "infrared":
+            table = sensing.tabulate(self._design.responses)
+            return partial(sensing.infrared, *table, self._build, axes, *self._things)
+        if sensor.kind == "light":
+            return partial(sensing.light, axes, self._layout.lights, self._layout.pose)
+        channels = (
+            [sensing.DISTANCE] if sensor.kind == "sonar" else map(_CHANNELS.get, sensor.channels)
+        )
+        optics = np.array(list(channels)), sensor.range_m, sensor.height_m, self._build
+        return partial(sensing.view, *optics, _rays(sensor, aims), self._looks(), *self._things)
+
+    def _looks(self) -> Floats:
+        looks = [
+            (wall.colour, wall.height_m, wall.shape == "triangle")
+            for wall in self._arena.all_walls
+            for _ in wall.segments
+        ]
+        looks += [(one.colour, one.height_m, False) for one in self._arena.each_cylinder]
+        looks += [(ROBOT_COLOUR, 10.0, False)] * self._things[2].shape[1]
+        packed = [(np.dot(RGB[colour], (32, 8, 2)), *rest) for colour, *rest in looks]
+        return np.array(packed, np.float32)
+
+
+def _rays(sensor: Sensor, aims: Floats) -> Floats:
+    """Through the middle of each cell of the sensor's grid."""
+    across, up = (g.reshape(-1, 1) for g in np.meshgrid(*map(_middles, sensor.grid)))
+    bearing, elevation, width = aims[:, :, None]
+    bearings, slopes = bearing + width * across, np.tan(elevation + width * up)
+    rays = np.array([np.cos(bearings), np.sin(bearings), slopes], np.float32)
+    return np.ascontiguousarray(rays.reshape(3, -1, aims.shape[2]))
+
+
+def _middles(count: int) -> Floats:
+    return (np.arange(count) + 0.5) / count - 0.5
