@@ -70,7 +70,7 @@ def peer_sample(config, trials):
             seen.extend([world, (world.scene.position if limbs else world.scene.position_m).copy()])
         commands.append((world.scene.voltage if limbs else world.scene.commands).copy())
 
-    steps = rollout.run(experiment, trials[-SAMPLE:], watch).steps[:, 0]
+    steps = rollout.run(experiment, trials[:: len(trials) // SAMPLE], watch).steps[:, 0]
     (world, states), history = seen, np.array(commands[1:])
     if peer is not bare_mujoco:
         world.scene.position_m[:], world.scene.velocity_m_s[:] = states, 0

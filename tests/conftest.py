@@ -1,7 +1,9 @@
 import os
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -49,6 +51,12 @@ def tiny_run(out, workers=1, seed=None, preset="walker", **settings):
     return bodybrain.run(
         preset, out=out, seed=seed, workers=workers, settings=TINY | settings, progress=False
     )
+
+
+def stored(preset, folder):
+    """A copy of a run from tests/stored."""
+    source = Path(__file__).parent / "stored" / f"format-1-{preset}"
+    return bodybrain.load(shutil.copytree(source, folder / preset))
 
 
 @pytest.fixture

@@ -16,6 +16,10 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "numba", "pydantic", "rich", "matplotlib"}
 
 
+WHEELED = """braitenberg navigation battery-homing garbage-collection gantry-vision discrimination
+t-maze cleaning body-plan"""
+
+
 def test_list(cli):
     code, out, _ = cli("list", "--json")
     presets = json.loads(out)
@@ -29,6 +33,8 @@ def test_list(cli):
         **dict.fromkeys(("walker", "half-cheetah", "passive-walker"), (["native", "box2d"], rigid)),
         **dict.fromkeys(("sims-walker", "sims-swimmer", "balance-bot"), limbs),
         "double-pole": (["native", "mujoco"], ["python"]),
+        **dict.fromkeys(WHEELED.split(), (["native", "box2d"], ["python"])),
+        "animat": (["native"], ["python"]),
         "golem": (["native", "pybullet"], ["python"]),
         "cells": (["native", "box2d"], ["python"]),
         **dict.fromkeys(("voxel-walker", "voxel-hyperneat"), flat),

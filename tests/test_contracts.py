@@ -16,8 +16,11 @@ from bodybrain.genomes.fixed import BrainAlone
 from bodybrain.genomes.golem import TrussTuples
 from bodybrain.genomes.graph import Graph
 from bodybrain.genomes.grid import Grid
+from bodybrain.genomes.wheeled import WheeledRobot
 from bodybrain.runs.sources import load_config
 from bodybrain.search.steady_state import SteadyState
+from bodybrain.tasks.arena.navigation import Navigation
+from bodybrain.tasks.arena.world import ArenaTask
 from bodybrain.tasks.double_pole import DoublePole
 from bodybrain.tasks.evogym.task import EvoGymTask
 from bodybrain.tasks.limbs import Walk
@@ -55,6 +58,12 @@ FAMILIES = {
         "controller": Phases(),
     },
     "poles": {"task": DoublePole(steps=30), "encoding": BrainAlone()},
+    "wheeled": {
+        "task": Navigation(steps=30, cylinders=[{"count": 2}]),
+        "encoding": WheeledRobot(
+            sensors=[{"kind": "infrared"}, {"kind": "light", "bearings_deg": [45, -45]}]
+        ),
+    },
     "limbs": {
         "task": Walk(steps=10, settling_steps=2),
         "encoding": Graph(),
@@ -80,17 +89,20 @@ SERVES = {
     "phases": "flat solid truss",
     "neurons": "truss limbs",
     "none": "linkage",
-    **dict.fromkeys(("recurrent", "ctrnn", "lstm", "hebbian", "neuromodulated"), "linkage poles"),
-    **dict.fromkeys(("gasnet", "cpg", "modular", "trees"), "linkage poles"),
-    "convolutional": "linkage limbs",
+    **dict.fromkeys(
+        ("recurrent", "ctrnn", "lstm", "hebbian", "neuromodulated"), "linkage poles wheeled"
+    ),
+    **dict.fromkeys(("gasnet", "cpg", "modular", "trees"), "linkage poles wheeled"),
+    "convolutional": "linkage limbs wheeled",
+    **dict.fromkeys(("direct/wheeled", "bits/wheeled", "braitenberg"), "wheeled"),
     **dict.fromkeys(("direct/brain", "bits/brain"), "poles"),
     "bits": "linkage",
     "bits/limbs": "limbs",
     "mujoco": "limbs poles",
     "shared": "flat solid",
-    "neat": "linkage flat",
-    "native": "linkage flat solid",
-    "box2d": "linkage tissue",
+    "neat": "linkage flat wheeled",
+    "native": "linkage flat solid wheeled",
+    "box2d": "linkage tissue wheeled",
     "pybullet": "",  # these two are slow, and have tests of their own
     "evogym": "",
 }
@@ -116,6 +128,10 @@ def test_task(name):
     task = find("task", name)
     if name in ("walker", "half-cheetah", "passive-walker"):
         return testing.check_task(task(), encoding=load_config(name, {}).experiment.encoding)
+    if name == "animat" or issubclass(task, ArenaTask):
+        preset = {"approach": "gantry-vision", "maze": "t-maze"}.get(name, name)
+        parts = load_config(preset, {"task.steps": 60}).parts
+        return testing.check_task(**{k: part for k, part in parts.items() if k != "search"})
     family = {"voxel3d": "solid", "truss": "truss", "tissue": "tissue", "double-pole": "poles"}.get(
         name, "flat"
     )

@@ -3,9 +3,7 @@
 import json
 import re
 import runpy
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -26,18 +24,18 @@ from bodybrain.runs.evolution import Search, evolve
 from bodybrain.runs.sources import PRESETS, load_config
 from bodybrain.tasks.truss import TrussTask
 from bodybrain.tasks.walker import Walker
-from conftest import NEEDS_PYBULLET, TINY, tiny_run
+from conftest import NEEDS_PYBULLET, TINY, stored, tiny_run
 
-STORED = Path(__file__).parent / "stored"
 SMALL = {"task.settling_steps": 5}
 
 
-def stored(preset, tmp_path):
-    return bodybrain.load(shutil.copytree(STORED / f"format-1-{preset}", tmp_path / preset))
-
-
 @pytest.mark.parametrize(
-    "preset", ["golem", "cells", "sims-walker", "sims-swimmer", "passive-walker", "double-pole"]
+    "preset",
+    [
+        *("golem", "cells", "sims-walker", "sims-swimmer", "passive-walker", "double-pole"),
+        *("discrimination", "navigation", "battery-homing", "garbage-collection"),
+        *("gantry-vision", "t-maze", "body-plan"),
+    ],
 )
 def test_a_stored_run_opens_whole(tmp_path, preset):
     """The folders in tests/stored are never written again: every release must open them."""
@@ -46,7 +44,7 @@ def test_a_stored_run_opens_whole(tmp_path, preset):
     assert run.ancestry[-1].individual.genome.tobytes() == run.champion.individual.genome.tobytes()
     config, search = run.config, run.folder.search()
     longer = replace(config, budget=type(config.budget)(generations=search.totals.generation + 1))
-    (after,) = evolve(longer, search, Rollout(config.experiment), float)
+    (after,) = evolve(longer, search, config.rollout, float)
     assert after.totals.steps > search.totals.steps
 
 
@@ -63,6 +61,12 @@ def test_a_stored_run_opens_whole(tmp_path, preset):
 def test_a_stored_champion_travels_on_the_other_engine(tmp_path, preset, engine, measure, least):
     found = bodybrain.evaluate(stored(preset, tmp_path), engine=engine, episodes=8)
     assert found["measures"][measure] > least
+
+
+def test_rounding_is_no_free_energy_in_a_weightless_body(tmp_path):
+    swimmer = stored("cells", tmp_path).robot(settings={"task.medium": "water"})
+    found = audit(swimmer, np.zeros(1, np.uint64), None)
+    assert next(check.passed for check in found.checks if check.name == "motors off: energy")
 
 
 def test_a_gait_that_needs_momentum_fails_at_half_speed(tmp_path):

@@ -38,6 +38,8 @@ PRESET_OF = {
     "cells/voxels": "voxel-walker",
     **dict.fromkeys(("direct/limbs", "bits/limbs"), "balance-bot"),
     **dict.fromkeys(("direct/brain", "bits/brain"), "double-pole"),
+    "direct/wheeled": "body-plan",
+    "bits/wheeled": "garbage-collection",
     "hyperneat": "voxel-hyperneat",
     "tuples": "golem",
     "cells": "cells",

@@ -23,7 +23,8 @@ Count = Annotated[
 
 
 def _span(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    low, high = validate((value, value) if type(value) in (int, float) else value)
+    number = isinstance(value, int | float) and not isinstance(value, bool)
+    low, high = validate((value, value) if number else value)
     if low > high:
         raise ValueError(f"[{low:g}, {high:g}] runs backwards. Put the lower number first.")
     return low, high

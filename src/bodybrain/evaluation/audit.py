@@ -93,7 +93,7 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
         slow = task.model_copy(update={"control_step_s": 2 * task.control_step_s})
         slowed = replace(robot, experiment=replace(robot.experiment, task=slow))
         checks.append(_kept("half speed", slowed.play(seeds), score))
-    checks += _motors_off(robot, seeds)
+    checks += _motors_off(robot, seeds, extremes.gain_j)
     size = extremes.first.size_m
     if extremes.first.penetration_m is not None:
         depth_m = extremes.penetration_m
@@ -123,7 +123,8 @@ def _within(name: str, verb: str, values: Floats, limits: Floats, unit: str) -> 
     return Check(name, passed, detail, "holds" if passed else "exploit")
 
 
-def _motors_off(robot: Robot, seeds: Seeds) -> list[Check]:
+def _motors_off(robot: Robot, seeds: Seeds, driven_j: Floats) -> list[Check]:
+    """`driven_j` is the most that it gains with its motors on: a scale for a weightless body."""
     task = robot.experiment.task
     extremes = _Extremes(len(seeds) * task.roles, skip=int(task.starts_loaded))
     results = robot.play(seeds, Conditions(torque=0), extremes)
@@ -133,7 +134,7 @@ def _motors_off(robot: Robot, seeds: Seeds) -> list[Check]:
         travel = Check(travel.name, None, "this task's robots may travel without motors")
     if first.weight_n is None:
         return [travel]
-    allowed = MAX_LIFT * first.weight_n * first.size_m + 1e-12
+    allowed = MAX_LIFT * np.where(first.weight_n, first.weight_n * first.size_m, driven_j) + 1e-12
     energy = _within("motors off: energy", "gains", extremes.gain_j, allowed, "J")
     return [travel, _sound(results, energy.name) if results.failures.any() else energy]
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from bodybrain.core.records import Descent, Picture, Recording
@@ -32,9 +33,10 @@ class Report:
 def report_page(report: Report) -> str:
     test_fitness = report.summary["test_fitness"] if report.summary else None
     gait = report.recording.gait
+    fixed = all(np.array_equal(pose.robot, gait.pictures[0].robot) for _, pose in report.poses)
     drawn = {
         "curve": figures.learning_curve(report.log, test_fitness),
-        "bodies": figures.bodies(report.poses),
+        "bodies": None if fixed else figures.bodies(report.poses),
         "ancestry": figures.ancestry(report.descent) if report.descent.poses else None,
         "strobe": None if report.paths else figures.strobe(gait),
         "rhythm": figures.rhythm(gait),

@@ -1,8 +1,10 @@
 """Floreano and Mondada's tasks for the Khepera: go fast and touch nothing, and mind the battery."""
 
+import math
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from bodybrain.core.arrays import Flags, Floats
 from bodybrain.core.errors import UserError
@@ -20,6 +22,10 @@ class Navigation(ArenaTask):
     without: Literal["nothing", "speed", "straightness", "clearance"] = "nothing"
     """A term to leave out, as a control."""
 
+    smoothing_s: float = Field(1.0, ge=0, le=100)
+    """The speed term reads each wheel through a filter with this time constant. At 0, the best
+    strategy is to shake on the spot, which no real motor could do."""
+
     def world(self, bodies: Wheeled, engine: Engine, conditions: Conditions) -> World:
         return _Navigating(self, bodies, engine, conditions)
 
@@ -27,6 +33,8 @@ class Navigation(ArenaTask):
 class _Navigating(ArenaWorld[Navigation]):
     def prepare(self) -> None:
         self._last, self._swept, self._path_m = self.record(2), self.record(), self.record()
+        self._rolling = self.record(2)
+        self._blend = -math.expm1(-self.task.control_step_s / max(self.task.smoothing_s, 1e-9))
         self._size = self.bodies.top_speed_m_s / np.float32(self.bodies.design.fastest_m_s)
 
     def begin(self, which: Flags) -> None:
@@ -39,8 +47,9 @@ class _Navigating(ArenaWorld[Navigation]):
         self._path_m += np.sqrt((x - u) ** 2 + (y - v) ** 2)
         self._last[:] = x, y
         left, right = self.speeds
+        self._rolling += self._blend * (self.speeds * ~self.bumped - self._rolling)
         terms = {
-            "speed": self._size * (np.abs(left) + np.abs(right)) / 2,
+            "speed": self._size * np.abs(self._rolling).sum(axis=0) / 2,
             "straightness": 1 - np.sqrt(np.abs(left - right) / 2),
             "clearance": 1 - self.senses.proximity(),
         }

@@ -150,6 +150,7 @@ def view(
     build: Floats,
     rays: Floats,
     looks: Floats,
+    nearby: Indices,
     walls: Floats,
     cylinders: Floats,
     others: Floats,
@@ -160,19 +161,26 @@ def view(
     """`rays` is axes with a third row of slopes, in equal runs for each pixel.
 
     `looks` has a row for each wall, cylinder and other robot. The range is from the body's edge.
+    `nearby` has room to list all the walls.
     """
     pixels = len(readings) // len(channels)
     count, first_robot = rays.shape[1] // pixels, walls.shape[1] + cylinders.shape[1]
     for block in range(pose.shape[1] // WIDTH):
-        if not any_lane(load(running, 0, block)):
+        live = load(running, 0, block)
+        if not any_lane(live):
             continue
         (x, y, cos, sin), radius = _frame(pose, block), load(build, 0, block)
+        reach, listed = 1.01 * (radius + range_m), 0
+        for wall in range(walls.shape[1]):
+            dx, dy = offset_to_wall(x, y, wall_lanes(walls, wall, block))
+            nearby[listed] = wall
+            listed += any_lane(live & (dx * dx + dy * dy < reach * reach))
         for pixel in range(pixels):
             least = radius + range_m
             grey = red = green = blue = splat(0.0)
             for n in range(pixel * count, (pixel + 1) * count):
                 ray = (x, y, *_turned(rays, n, block, cos, sin), height_m, load(rays[2], n, block))
-                hit = _on_walls(ray, walls, looks, block, radius + range_m)
+                hit = _on_walls(ray, walls, nearby[:listed], looks, block, radius + range_m)
                 hit = _on_discs(ray, cylinders, looks[walls.shape[1] :], block, hit)
                 distance, colour = _on_discs(ray, others, looks[first_robot:], block, hit)
                 r, g = floor(colour * (1 / 16)), floor(colour * (1 / 4))
@@ -189,11 +197,16 @@ def view(
 
 @inline
 def _on_walls(
-    ray: tuple[Lanes, ...], walls: Floats, looks: Floats, block: int, nearest: Lanes
+    ray: tuple[Lanes, ...],
+    walls: Floats,
+    nearby: Indices,
+    looks: Floats,
+    block: int,
+    nearest: Lanes,
 ) -> tuple[Lanes, Lanes]:
     x, y, u, v, height, slope = ray
     colour = splat(0.0)
-    for n in range(walls.shape[1]):
+    for n in nearby:
         dx, dy, along_x, along_y = wall_lanes(walls, n, block)
         dx, dy, inverse = dx - x, dy - y, 1 / (u * along_y - v * along_x)
         distance, share = (dx * along_y - dy * along_x) * inverse, (dx * v - dy * u) * inverse

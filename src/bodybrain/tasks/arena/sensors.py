@@ -72,6 +72,8 @@ class Senses:
             (self._reader(sensor, aims.astype(float)), rows, sensor.noise)
             for (sensor, aims), rows in zip(sensors, np.split(self.readings, ends), strict=False)
         ]
+        kinds = np.repeat([sensor.kind for sensor, _ in sensors], np.diff(ends, prepend=0))
+        self._infrared = np.flatnonzero(kinds == "infrared")
         self._noise = Noise(np.zeros(len(bodies), np.uint64), "sensors")
 
     def restart(self, seeds: Seeds, which: Flags) -> None:
@@ -87,9 +89,7 @@ class Senses:
 
     def proximity(self) -> Floats:
         """The highest infrared reading, from 0 to 1."""
-        parts = zip(self._design.sensors, self._parts, strict=True)
-        highest = [rows.max(axis=0) for sensor, (_, rows, _) in parts if sensor.kind == "infrared"]
-        return np.asarray(np.minimum(np.max(highest, axis=0, initial=0), 1))
+        return np.asarray(np.minimum(self.readings[self._infrared].max(axis=0, initial=0), 1))
 
     def _reader(self, sensor: Sensor, aims: Floats) -> Callable[[Flags, Floats], None]:
         if sensor.kind in self._inner:
@@ -104,7 +104,8 @@ class Senses:
             [sensing.DISTANCE] if sensor.kind == "sonar" else map(_CHANNELS.get, sensor.channels)
         )
         optics = np.array(list(channels)), sensor.range_m, sensor.height_m, self._build
-        return partial(sensing.view, *optics, _rays(sensor, aims), self._looks(), *self._things)
+        tables = _rays(sensor, aims), self._looks(), np.zeros(self._layout.walls.shape[1], np.intp)
+        return partial(sensing.view, *optics, *tables, *self._things)
 
     def _looks(self) -> Floats:
         looks = [
