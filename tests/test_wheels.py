@@ -168,6 +168,7 @@ def test_a_table_of_measurements_is_interpolated(tmp_path):
         "\ufeffWall, in May\r\n\r\nGAP (mm);-40;0;40\r\n10;0,1;1;0,5\r\n;;;\r\n30;0;0,6;0,25",
         "# from the lab\ngap_cm\t40\t0\t-40\t\n3\t.25\t.6\t0\t\n1\t.5\t1\t.1\t\n",
         'gap_m, -40, 0, 40\r0.01, "0,1", 1, 0.5\r0.03, 0, 0.6, 0.25\r',
+        ",gap_mm,\N{MINUS SIGN}40,0,40\n,10,0.1,1,0.5\n,30,0,0.6,0.25\n",
         "gap_mm   -40 0   40\n10       0.1 1   0.5\n30       0   0.6 0.25\n",
     ],
 )

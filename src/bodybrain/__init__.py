@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bodybrain.morphology.ground import Ground as Ground
     from bodybrain.runs.catalogue import init as init
     from bodybrain.runs.catalogue import list as list
+    from bodybrain.runs.circuits import circuit as circuit
     from bodybrain.runs.conduct import resume as resume
     from bodybrain.runs.conduct import run as run
     from bodybrain.runs.examine import audit as audit
@@ -31,6 +32,7 @@ _HOMES = {
     "core.noise": ("Noise",),
     "morphology.ground": ("Ground",),
     "runs.catalogue": ("init", "list"),
+    "runs.circuits": ("circuit",),
     "runs.conduct": ("run", "resume"),
     "runs.examine": ("load", "evaluate", "audit", "replay", "plot", "report", "export"),
     "runs.stored": ("Run",),

@@ -27,6 +27,7 @@ Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file
 MaybeOutput = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")
 ]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Default: a new folder in ./runs.")]
 Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Set = Annotated[
@@ -72,9 +73,7 @@ def init(
 @app.command()
 def run(
     source: Annotated[str, Argument(metavar="PRESET|FILE")],
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Default: a new folder in ./runs.")
-    ] = None,
+    out: Out = None,
     seed: Seed = None,
     workers: Workers = None,
     changes: Set = None,
@@ -91,6 +90,29 @@ def run(
         import_from=import_from,
     )
     _show_run(done, as_json)
+
+
+@app.command()
+def circuit(
+    table: Annotated[Path, Argument(metavar="TABLE", help="A .pla, .plu, .truth or .csv file.")],
+    gates: Annotated[
+        str | None, Option(metavar="and,or,...", help="Default: all those of two inputs.")
+    ] = None,
+    out: Out = None,
+    seed: Seed = None,
+    workers: Workers = None,
+    changes: Set = None,
+    import_from: ImportFrom = None,
+    as_json: AsJson = False,
+) -> None:
+    """Evolve an exact circuit for a truth table, and then shrink it."""
+    options: dict[str, Any] = {
+        "out": out,
+        "seed": seed,
+        "workers": workers,
+        "import_from": import_from,
+    }
+    _show_run(bodybrain.circuit(table, gates=gates, settings=_parse(changes), **options), as_json)
 
 
 @app.command()
@@ -205,7 +227,12 @@ def report(
 def export(
     folder: Folder,
     form: Annotated[
-        str, Option("--format", metavar="FORMAT", help="python, npz, vxa, urdf or mjcf.")
+        str,
+        Option(
+            "--format",
+            metavar="FORMAT",
+            help="python, npz, vxa, urdf, mjcf, verilog, blif, bitstream or vcd.",
+        ),
     ],
     output: Output,
     changes: Set = None,
@@ -214,12 +241,11 @@ def export(
     force: Force = False,
 ) -> None:
     """Write the champion in a form that leaves the lab."""
+    from bodybrain.runs.examine import export_all
+
     stored = bodybrain.load(folder, import_from=import_from)
-    print(
-        bodybrain.export(
-            stored, form, output, settings=_parse(changes), individual=individual, force=force
-        )
-    )
+    paths, note = export_all(stored, form, output, _parse(changes), individual, force)
+    print(*paths, *[note] * bool(note), sep="\n")
 
 
 def _subject(source: Path, import_from: Path | None) -> "bodybrain.Run | Path":

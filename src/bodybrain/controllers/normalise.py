@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats, Indices
+from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats
+from bodybrain.core.forwarding import Wrapped
 from bodybrain.core.jit import kernel
 from bodybrain.core.lanes import aligned_zeros, load, maximum, minimum, store
 from bodybrain.core.protocols import Brains
@@ -26,25 +27,17 @@ def input_scale(moments: Doubles) -> InputScale:
     return InputScale(mean.astype(np.float32), deviation.astype(np.float32))
 
 
-class Normalised(Brains):
+class Normalised(Wrapped):
     """Any brains, behind a scale that all of them share."""
 
     def __init__(self, brains: Brains, scale: InputScale, batch: int) -> None:
-        self._brains, self._mean, self._gain = brains, scale.mean, 1 / scale.deviation
+        super().__init__(brains)
+        self._mean, self._gain = scale.mean, 1 / scale.deviation
         self._inputs = aligned_zeros((len(scale.mean), batch))
 
     def act(self, observations: Floats, running: Flags) -> Floats:
         _standardise(observations, self._mean, self._gain, self._inputs)
         return self._brains.act(self._inputs, running)
-
-    def reset(self, which: Flags) -> None:
-        self._brains.reset(which)
-
-    def activity(self) -> Floats:
-        return self._brains.activity()
-
-    def silence(self, neurons: Indices) -> None:
-        self._brains.silence(neurons)
 
 
 @kernel

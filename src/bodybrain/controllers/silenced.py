@@ -6,11 +6,12 @@ import numpy as np
 
 from bodybrain.core.arrays import Flags, Floats
 from bodybrain.core.errors import index_of
+from bodybrain.core.forwarding import Wrapped
 from bodybrain.core.protocols import Brains
 from bodybrain.core.records import Ports
 
 
-class Silenced(Brains):
+class Silenced(Wrapped):
     def __init__(
         self, brains: Brains, ports: Ports, neurons: Sequence[str], silent: Sequence[str]
     ) -> None:
@@ -19,16 +20,11 @@ class Silenced(Brains):
         marked = np.zeros(len(names), bool)
         marked[[index_of(name, names, "sensor, neuron or motor") for name in silent]] = True
         ends = np.cumsum([len(ports.sensors), len(ports.motors)])
-        self._brains, (self._sensors, self._motors, inner) = brains, np.split(marked[:, None], ends)
+        super().__init__(brains)
+        self._sensors, self._motors, inner = np.split(marked[:, None], ends)
         if inner.any():
             brains.silence(np.flatnonzero(inner))
 
     def act(self, observations: Floats, running: Flags) -> Floats:
         actions = self._brains.act(np.where(self._sensors, 0, observations), running)
         return np.where(self._motors, 0, actions)
-
-    def reset(self, which: Flags) -> None:
-        self._brains.reset(which)
-
-    def activity(self) -> Floats:
-        return self._brains.activity()

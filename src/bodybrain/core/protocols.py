@@ -16,6 +16,7 @@ from pydantic import Field
 from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats, Indices, Seeds
 from bodybrain.core.records import (
     Candidates,
+    Climb,
     Conditions,
     Genomes,
     Interface,
@@ -63,6 +64,9 @@ class Brains(ABC):
     def reset(self, which: Flags) -> None:  # noqa: B027 - most brains have nothing to forget
         """Clear the memory of the brains marked in `which`."""
 
+    def disturb(self, seeds: Seeds, conditions: Conditions) -> None:  # noqa: B027
+        """Give each brain any fault that its episode is to have. This comes before the reset."""
+
     def activity(self) -> Floats:
         """(neurons, 16): what the controller's `neurons` last gave, in the last 16 brains."""
         return np.zeros((0, WIDTH), np.float32)
@@ -108,6 +112,21 @@ class Controller(Part):
         raise NotImplementedError
 
 
+class Climber(ABC):
+    """Runs many generations of a 1 + lambda search at once, where an evaluation is very cheap."""
+
+    @abstractmethod
+    def generations(self, children: int) -> int:
+        """How many make a round. It is a power of two, so that thinning a log keeps whole rounds."""
+
+    @abstractmethod
+    def climb(
+        self, parent: Genomes, best: Genomes, best_fitness: float, seeds: Seeds, slacks: Doubles
+    ) -> Climb:
+        """`seeds` is (generations, children): what `mutate` would have drawn. The first of the
+        fittest children is kept, unless it is worse than its parent by over its generation's slack."""
+
+
 class Variation(ABC):
     """All that an optimiser may do with genomes."""
 
@@ -131,6 +150,13 @@ class Variation(ABC):
     def same_body(self, parents: Genomes, children: Genomes) -> Flags:
         """Which children have their parent's body."""
         return np.ones(len(children), bool)
+
+    def founders(self) -> Genomes | None:
+        """Genomes that the user has asked to start from, in place of random ones."""
+        return None
+
+    def climber(self) -> Climber | None:
+        return None
 
 
 class Genetics(Variation):
@@ -240,6 +266,8 @@ class Task(Part):
     """Robots in each episode."""
     physical: ClassVar[bool] = True
     """Whether there is any physics, for an engine to simulate and the audit to check."""
+    embodied: ClassVar[bool] = True
+    """Whether there is a robot to draw."""
     disturbances: ClassVar[Mapping[str, str]] = {"friction": "friction", "mass": "mass"}
     """What the audit changes by a tenth, and the factor of `Conditions` that does it."""
     failure_fitness: ClassVar[float] = 0.0
@@ -248,6 +276,8 @@ class Task(Part):
     """Whether the audit should fault a robot that travels with its motors off."""
     starts_loaded: ClassVar[bool] = False
     """Whether contacts start with energy in them, which the first step sets free."""
+    shaped: ClassVar[bool] = False
+    """Whether training pays for more than the test does, so that their scores cannot be compared."""
     quasi_static: ClassVar[bool] = False
     """Whether the audit should fault a gait that is lost at half the speed."""
     batch: ClassVar[int] = 256

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,6 +94,8 @@ class Conditions:
     mass: float = 1.0
     torque: float = 1.0
     """These four are factors."""
+    faults: float = 0.0
+    """The chance that a circuit has a stuck-at fault."""
 
 
 TEST, TRAINING = Conditions(), Conditions(training=True)
@@ -152,6 +154,17 @@ class Candidates:
 
     genomes: Genomes
     groups: Indices
+    generations: int = 1
+    evaluations: int = 0
+    steps: int = 0
+    """An optimiser that has fused generations says how many these end, and what it simulated."""
+
+
+class Climb(NamedTuple):
+    genomes: Genomes
+    """The last parent, and the best."""
+    evaluations: int
+    steps: int
 
 
 @dataclass(frozen=True)

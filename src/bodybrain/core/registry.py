@@ -39,6 +39,8 @@ PARTS = {
         "tuples/voxels": "bodybrain.genomes.blocks:BlockTuples",
         "cells": "bodybrain.genomes.cells:CellBodies",
         "cells/voxels": "bodybrain.genomes.cells:CellVoxels",
+        "cgp": "bodybrain.hardware.cgp:CGPCircuit",
+        "fabric": "bodybrain.hardware.fabric:FabricCircuit",
         "graph": "bodybrain.genomes.graph:Graph",
     },
     "controller": {
@@ -58,6 +60,10 @@ PARTS = {
         "trees": "bodybrain.controllers.trees:Trees",
         "neurons": "bodybrain.controllers.neurons:Neurons",
         "braitenberg": "bodybrain.controllers.braitenberg:Braitenberg",
+        "cgp": "bodybrain.hardware.cgp:CGPController",
+        "fabric": "bodybrain.hardware.fabric:FabricController",
+        "thompson": "bodybrain.hardware.thompson:Thompson",
+        "netlist": "bodybrain.hardware.genomes:Lowered",
         "none": "bodybrain.controllers.none:NoBrain",
     },
     "task": {
@@ -82,6 +88,8 @@ PARTS = {
         "garbage-collection": "bodybrain.tasks.arena.garbage:GarbageCollection",
         "maze": "bodybrain.tasks.arena.maze:Maze",
         "cleaning": "bodybrain.tasks.arena.cleaning:Cleaning",
+        "centring": "bodybrain.tasks.arena.centring:Centring",
+        "table": "bodybrain.hardware.table_task:TableTask",
     },
     "engine": {
         "native": "bodybrain.engines.native:NativeEngine",
@@ -98,6 +106,7 @@ PARTS = {
         "neat": "bodybrain.search.neat:NEAT",
         "nsga2": "bodybrain.search.nsga2:NSGA2",
         "afpo": "bodybrain.search.afpo:AgeFitnessPareto",
+        "one-plus-lambda": "bodybrain.search.one_plus_lambda:OnePlusLambda",
     },
 }
 

@@ -1,7 +1,7 @@
 """Typed, documented settings, and errors about them that name the key and the fix."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -59,7 +59,7 @@ class Settings(BaseModel):
             if isinstance(value, str) and value.lower() in allowed:
                 table[key] = value.lower()
             # pydantic would read `true` as the number 1.
-            if isinstance(value, bool) and bool not in allowed:
+            if isinstance(value, bool) and bool not in allowed and Literal[False] not in allowed:
                 raise PydanticCustomError("key", "cannot be true or false.", {"key": key})
         return table
 

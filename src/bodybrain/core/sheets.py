@@ -19,7 +19,7 @@ class Line(NamedTuple):
 def read_sheet(path: Path, limit: int) -> list[Line]:
     """The header and the rows, all of one length.
 
-    Comments, empty rows, empty last columns and a title above the header are left out. Where commas
+    Comments, empty rows, empty outer columns and a title above the header are left out. Where commas
     do not part the cells, a comma between digits is a decimal point.
     """
     lines = [
@@ -42,12 +42,15 @@ def read_sheet(path: Path, limit: int) -> list[Line]:
                 f"Line {number} of {path} has {len(cells)} cells, but line {rows[0].number} has "
                 f"{len(rows[0].cells)}. Make them alike, or start a line of text with #."
             )
+    while len(rows[0].cells) > 1 and not any(row.cells[0] for row in rows):
+        rows = [Line(number, cells[1:]) for number, cells in rows]
     return rows
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    (row,) = csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True)
+    line = line.strip(" ").replace("\N{MINUS SIGN}", "-")
+    (row,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
     cells = [re.sub(r"^([-+]?\d+),(\d+)$", r"\1.\2", cell.strip()) for cell in row]
-    while not cells[-1]:
+    while len(cells) > 1 and not cells[-1]:
         cells.pop()
     return cells

@@ -1,21 +1,18 @@
 """Is this champion real, or does it live on a flaw of its simulator?"""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
 from bodybrain.core.arrays import Floats, Seeds
 from bodybrain.core.errors import UnavailableError
 from bodybrain.core.protocols import Engine, World
-from bodybrain.core.records import TEST, Conditions, Failure, Results, Vitals
+from bodybrain.core.records import TEST, TRAINING, Conditions, Failure, Results, Vitals
+from bodybrain.evaluation.circuit_audit import driver_checks, table_checks
+from bodybrain.evaluation.findings import Audit, Check, kept
 from bodybrain.evaluation.robot import Robot
 
 EPISODES = 16
-
-FRAGILE_BELOW = 0.6
-EXPLOIT_BELOW = 0.25
-"""Shares of the score that is kept."""
 
 MAX_DRIFT = 1.0
 MAX_LIFT = 0.01
@@ -24,39 +21,12 @@ MAX_JOINT_GAP = 0.1
 """Shares of the body's length. A body that topples can move its centre by most of that, and
 Box2D opens a joint by several percent for one step at each hard landing."""
 
-Verdict = Literal["holds", "unchecked", "fragile", "exploit"]
-_BY_SEVERITY: tuple[Verdict, ...] = ("holds", "unchecked", "fragile", "exploit")
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    passed: bool | None
-    """None if the check could not be made, or does not apply."""
-    detail: str
-    implies: Verdict = "holds"
-
-    @property
-    def outcome(self) -> str:
-        return {True: "passed", False: "FAILED", None: "not made"}[self.passed]
-
-
-@dataclass(frozen=True)
-class Audit:
-    checks: tuple[Check, ...]
-
-    @property
-    def verdict(self) -> Verdict:
-        return max((check.implies for check in self.checks), key=_BY_SEVERITY.index)
-
-    def to_json(self) -> dict[str, object]:
-        checks = [{"name": c.name, "passed": c.passed, "detail": c.detail} for c in self.checks]
-        return {"verdict": self.verdict, "checks": checks}
-
 
 def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit:
     """Run every check on the same fresh episodes. `other` is a second engine, with its name."""
     task = robot.experiment.task
+    if not task.embodied:
+        return Audit(table_checks(robot))
     seeds = seeds if task.varies else seeds[:1]
     extremes = _Extremes(len(seeds) * task.roles)
     fresh = robot.play(seeds, watch=extremes)
@@ -65,18 +35,19 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
     def changed(name: str, other: Robot, conditions: Conditions, note: str = "") -> Check:
         vital = replace(conditions, time_step=1) == TEST
         try:
-            return _kept(name, other.play(seeds, conditions), score, note, vital)
+            return kept(name, other.play(seeds, conditions), score, note, vital)
         except UnavailableError as error:
             return Check(name, None, str(error), "unchecked" if other is not robot else "holds")
 
     checks = [
-        _kept(
+        kept(
             "fresh episodes",
-            fresh,
+            robot.play(seeds, TRAINING) if task.shaped else fresh,
             robot.individual.fitness,
             "in the search" + f", over {len(seeds)} new episodes" * (len(seeds) > 1),
         ),
     ]
+    checks += driver_checks(robot, seeds, fresh)
     if not task.physical:
         return Audit((*checks, _sound(fresh)))
     checks.append(changed("half time step", robot, Conditions(time_step=0.5)))
@@ -92,7 +63,7 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
     if task.quasi_static:
         slow = task.model_copy(update={"control_step_s": 2 * task.control_step_s})
         slowed = replace(robot, experiment=replace(robot.experiment, task=slow))
-        checks.append(_kept("half speed", slowed.play(seeds), score))
+        checks.append(kept("half speed", slowed.play(seeds), score))
     checks += _motors_off(robot, seeds, extremes.gain_j)
     size = extremes.first.size_m
     if extremes.first.penetration_m is not None:
@@ -102,19 +73,6 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
         gap_m = extremes.joint_gap_m
         checks.append(_within("joint gap", "at most", gap_m, MAX_JOINT_GAP * size, "m"))
     return Audit((*checks, _sound(fresh)))
-
-
-def _kept(name: str, results: Results, score: float, note: str = "", vital: bool = False) -> Check:
-    """`vital` marks a change that leaves the true physics as it was."""
-    now, lost = results.fitness.mean(), np.count_nonzero(results.failures)
-    # In this form the share also makes sense for a score below zero.
-    share = 1 - (score - now) / max(abs(score), 1e-9)
-    kept = f"keeps {share:.0%}" if abs(share) < 10 else "scores"
-    detail = f"{kept}: {now:.4g} against {score:.4g} {note}".strip()
-    detail += f"; {lost} episodes failed" if lost else ""
-    if share >= FRAGILE_BELOW:
-        return Check(name, True, detail)
-    return Check(name, False, detail, "exploit" if vital and share < EXPLOIT_BELOW else "fragile")
 
 
 def _within(name: str, verb: str, values: Floats, limits: Floats, unit: str) -> Check:

@@ -45,7 +45,9 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
         bodies, genes = bodies.take(columns), genes[columns]
     brains = experiment.brains(genes, trials.scale)
     world = task.world(bodies, experiment.engine, trials.conditions)
-    world.reset(trials.seeds[order].repeat(task.roles), np.arange(len(genes)) < used)
+    seeds = trials.seeds[order].repeat(task.roles)
+    world.reset(seeds, np.arange(len(genes)) < used)
+    brains.disturb(seeds, trials.conditions)
     brains.reset(world.running)
 
     fitness = np.zeros(len(genes))

@@ -33,7 +33,7 @@ class Bits(Encoding):
         reals = super().genetics(controller, ports_of)  # type: ignore[safe-super]
         width = self.bits * reals.random(1, np.random.default_rng(0)).shape[1]
         return Grown(
-            _Strings(width, self.flip_rate),
+            BitStrings(width, self.flip_rate),
             lambda genomes: reals.develop(self.decode(genomes)),
             lambda parents, children: reals.same_body(self.decode(parents), self.decode(children)),
         )
@@ -71,19 +71,19 @@ class WheeledBits(Bits, WheeledRobot):
     provides: ClassVar = WheeledRobot.provides - {"real vectors"}
 
 
-class _Strings(Variation):
-    def __init__(self, width: int, flip_rate: float) -> None:
-        self._width, self._flip_rate = width, flip_rate
+class BitStrings(Variation):
+    def __init__(self, width: int, flip_rate: float, dtype: type = np.uint8) -> None:
+        self._width, self._flip_rate, self._dtype = width, flip_rate, dtype
 
     def random(self, count: int, rng: Generator) -> Genomes:
-        return rng.integers(2, size=(count, self._width), dtype=np.uint8)
+        return rng.integers(2, size=(count, self._width), dtype=np.uint8).astype(self._dtype)
 
     def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
         children = np.array(genomes, order="C")
         flips = rng.choice(
             children.size, rng.binomial(children.size, self._flip_rate), replace=False
         )
-        children.ravel()[flips] ^= 1
+        children.ravel()[flips] = 1 - children.ravel()[flips]
         return children
 
     def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:

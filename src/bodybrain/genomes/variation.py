@@ -9,6 +9,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from bodybrain.core.arrays import Flags, Floats
+from bodybrain.core.forwarding import Forwarding
 from bodybrain.core.noise import gaussian
 from bodybrain.core.protocols import Controller, Encoding, Genetics, Variation
 from bodybrain.core.records import Genomes, Ports
@@ -78,23 +79,8 @@ class BrainAndBody(Variation):
         return lambda a, b: brain(a, b) + body(a, b)
 
 
-class Developed(Genetics):
+class Developed(Forwarding, Genetics):
     """Genetics whose variation is ready-made. A subclass says how a genome develops."""
-
-    def __init__(self, variation: Variation) -> None:
-        self._variation = variation
-
-    def random(self, count: int, rng: Generator) -> Genomes:
-        return self._variation.random(count, rng)
-
-    def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
-        return self._variation.mutate(genomes, rng)
-
-    def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
-        return self._variation.cross(mothers, fathers, rng)
-
-    def metric(self, genomes: Genomes) -> Callable[[int, int], float]:
-        return self._variation.metric(genomes)
 
 
 class Grown(Developed):

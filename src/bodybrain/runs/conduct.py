@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from bodybrain.core.errors import BodyBrainError, UserError, naming
 from bodybrain.core.files import AnyPath
 from bodybrain.core.records import TRAINING, Trials
+from bodybrain.evaluation.circuits import wrong_bits_of
 from bodybrain.evaluation.workers import Workers
 from bodybrain.runs import examine
 from bodybrain.runs.config import Config
@@ -106,6 +107,9 @@ def _rehearse(config: Config, search: Search, evaluator: Callable[[Trials], obje
     for stage, experiment in enumerate((*config.rollout.earlier, config.experiment)):
         seeds, roles = np.zeros(1, np.uint64), experiment.task.roles
         evaluator(replace(search.favourite(config).trials(seeds, roles, TRAINING), stage=stage))
+    if climber := config.experiment.genetics.climber():
+        genome = config.search.favourite(search.optimiser)
+        climber.climb(genome, genome, 0.0, np.zeros((0, 1), np.uint64), np.zeros(0))
 
 
 def _complete(run: Run, search: Search, workers: int, update: Update) -> Run:
@@ -173,3 +177,9 @@ def _write_outputs(run: Run, search: Search) -> None:
     findings = examine.audit(run)
     run.folder.write_json(AUDIT, findings.to_json())
     examine.write_report(run, findings, run.path / REPORT)
+    if wrong := wrong_bits_of(run.champion):
+        logger.warning(
+            "The circuit is NOT EXACT: it gets %d bits of its table wrong. Resume with a larger "
+            "budget, or run again with --set encoding.start=synthesis.",
+            wrong,
+        )

@@ -7,6 +7,8 @@ from typing import Any
 
 from bodybrain.core import registry
 from bodybrain.core.settings import Settings
+from bodybrain.hardware.bitstream import Board
+from bodybrain.hardware.targets import Target
 from bodybrain.morphology.arena import Cylinder, Light, Patch, Start, Wall
 from bodybrain.morphology.elastic import Material
 from bodybrain.morphology.linkage_plan import PartPlan
@@ -65,6 +67,8 @@ def reference_page() -> str:
         "Infrared responses": Response,
         **{f"{kind.__name__}s": kind for kind in (Wall, Cylinder, Light, Start)},
         "Patches": Patch,
+        "Tables": Target,
+        "board": Board,
     }
     for heading, section in sections.items():
         lines += ["", f"## {heading}", *_rows(section)]

@@ -64,7 +64,8 @@ class Search:
     @classmethod
     def start(cls, config: Config, founders: Founders | None = None) -> Self:
         first = config.stages[0].experiment if config.stages else config.experiment
-        variation = Seeded(first.genetics, founders.genomes) if founders else first.genetics
+        genomes = founders.genomes if founders else first.genetics.founders()
+        variation = first.genetics if genomes is None else Seeded(first.genetics, genomes)
         state = config.search.start(variation, generator(config.seed, "start"))
         return cls(state, founders.moments if founders else first_moments(len(first.ports.sensors)))
 
@@ -113,7 +114,7 @@ def conclude(config: Config, search: Search, evaluator: Evaluator) -> Search:
 
 
 def _challenge_is_due(config: Config, search: Search) -> bool:
-    return search.totals.generation == 1 or search.totals.generation % config.champion.every == 0
+    return len(search.log) == 1 or search.totals.generation % config.champion.every == 0
 
 
 def _staged(config: Config, search: Search) -> Search:
@@ -138,7 +139,7 @@ def _round(config: Config, search: Search, evaluator: Evaluator) -> Search:
         genomes, groups, generation = (
             candidates.genomes,
             candidates.groups,
-            search.totals.generation + 1,
+            search.totals.generation + candidates.generations,
         )
         seeds = episode_seeds(
             (groups.max() + 1) * task.episodes, config.seed, "training", generation
@@ -157,9 +158,13 @@ def _round(config: Config, search: Search, evaluator: Evaluator) -> Search:
         own = zip(identities(genomes), genomes, objectives[:, 0].tolist(), strict=True)
         scored.extend((who, Individual(row, scale, score, generation)) for who, row, score in own)
         unborn = results.failures.reshape(len(genomes), -1).min(axis=1) >= Failure.EMPTY
-        row = _counted(search.totals, results)._replace(
+        totals = _counted(search.totals, results)
+        row = totals._replace(
             generation=generation,
-            evaluations=search.totals.evaluations + int(np.count_nonzero(~unborn)),
+            steps=totals.steps + candidates.steps,
+            evaluations=totals.evaluations
+            + candidates.evaluations
+            + int(np.count_nonzero(~unborn)),
             best=best.fitness,
             median=float(np.median(objectives[:, 0])),
         )
@@ -227,5 +232,5 @@ def thinned(kept: tuple[Dated, ...], latest: Dated, limit: int) -> tuple[Dated, 
     now = stride(latest.generation)
     # Until the stride doubles, only the last one can be off it.
     settled = len(kept) - 1 if kept and stride(kept[-1].generation) == now else 0
-    rest = (item for item in kept[settled:] if item.generation % now == 0 or item.generation == 1)
+    rest = (item for item in kept[settled:] if item.generation % now == 0 or item is kept[0])
     return (*kept[:settled], *rest, latest)

@@ -8,7 +8,7 @@ champion, and `force` lets an existing file be replaced.
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import tomli_w
@@ -19,11 +19,18 @@ from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.files import AnyPath, new_file, write_bytes, write_text
 from bodybrain.core.records import Descent
 from bodybrain.evaluation import audit as auditing
+from bodybrain.evaluation.circuits import design_of, has_circuit, wrong_bits_of
+from bodybrain.evaluation.findings import Audit
 from bodybrain.evaluation.robot import Robot
 from bodybrain.runs.export import FORMATS, exported
+from bodybrain.runs.exported import Options
 from bodybrain.runs.folder import REPORT, Folder
+from bodybrain.runs.sources import nest
 from bodybrain.runs.stored import Choice, Dotted, Run, fresh_seeds, world_changes
 from bodybrain.runs.voxcad import vxa_robot
+
+if TYPE_CHECKING:
+    from bodybrain.views.report import Embodied
 
 
 def load(run: Run | AnyPath, *, import_from: AnyPath | None = None) -> Run:
@@ -97,7 +104,7 @@ def evaluate(
     }
 
 
-def audit(run: Run | AnyPath, *, individual: Choice = None) -> auditing.Audit:
+def audit(run: Run | AnyPath, *, individual: Choice = None) -> Audit:
     """Ask whether the robot is real. See `Audit.verdict` and `Audit.checks`."""
     run = load(run)
     others = list(run.config.engines().items())[1:]
@@ -122,11 +129,14 @@ def replay(
             f"A replay cannot be saved as '{path.name}'. End the name with .gif, .mp4 or .html."
         )
     robot, seeds, engine, title = _trial(run, individual, engine)
-    recording = robot.record(seeds[0])
-    if suffix == ".html":
-        write_text(path, player.replay_page(recording, f"{title}, on {engine}"))
+    if suffix != ".html":
+        video.write_video(robot.record(seeds[0]), path)
+    elif robot.experiment.task.embodied:
+        write_text(path, player.replay_page(robot.record(seeds[0]), f"{title}, on {engine}"))
     else:
-        video.write_video(recording, path)
+        from bodybrain.views.report import circuit_page
+
+        write_text(path, circuit_page(design_of(robot, seeds[0]), wrong_bits_of(robot), title))
     return path
 
 
@@ -168,27 +178,38 @@ def report(run: Run | AnyPath, output: AnyPath | None = None, *, force: bool = F
     return path
 
 
-def write_report(run: Run, findings: auditing.Audit, path: Path) -> None:
-    from bodybrain.runs import plots  # these two import matplotlib
-    from bodybrain.views.report import Report, report_page
+def write_report(run: Run, findings: Audit, path: Path) -> None:
+    from bodybrain.views.report import Report, report_page  # imports matplotlib
 
-    seed, experiment = run.seeds("test")[0], run.config.experiment
+    champion, seed = run.champion, run.seeds("test")[0]
+    summary, settings = run.summary if run.finished else None, tomli_w.dumps(run.folder.table)
+    robot = _embodied(run) if champion.experiment.task.embodied else None
+    design = design_of(champion, seed) if has_circuit(champion.experiment) else None
+    circuit = design, wrong_bits_of(champion)
+    report = Report(_title(run), run.log, summary, findings, settings, robot, *circuit)
+    write_text(path, report_page(report))
+
+
+def _embodied(run: Run) -> "Embodied":
+    from bodybrain.runs import plots
+    from bodybrain.views.report import Embodied
+
+    seeds, champion = run.seeds("test", WIDTH), run.champion
     poses = [
-        (f"generation {best.generation}: {best.fitness:.3g}", Robot(experiment, best).pose(seed))
+        (
+            f"generation {best.generation}: {best.fitness:.3g}",
+            Robot(champion.experiment, best).pose(seeds[0]),
+        )
         for best in run.lineup(7)
     ]
-    recording = run.champion.record(seed)
-    poses.append((f"champion: {run.champion.individual.fitness:.3g}", recording.gait.pictures[0]))
-    summary = run.summary if run.finished else None
-    settings = tomli_w.dumps(run.folder.table)
-    report = Report(
-        _title(run), run.log, summary, poses, _descent(run), recording, findings, settings
-    )
+    recording = champion.record(seeds[0])
+    poses.append((f"champion: {champion.individual.fitness:.3g}", recording.gait.pictures[0]))
+    robot = Embodied(poses, _descent(run), recording)
     if recording.pictures[0].overhead:
-        seeds = run.seeds("test", WIDTH)
-        paths, maps = plots.paths(run.champion, seeds[:8]), plots.maps(run.champion, seeds)
-        report = replace(report, paths=paths, maps=maps)
-    write_text(path, report_page(report))
+        return replace(
+            robot, paths=plots.paths(champion, seeds[:8]), maps=plots.maps(champion, seeds)
+        )
+    return robot
 
 
 def _descent(run: Run) -> Descent:
@@ -220,12 +241,36 @@ def export(
 
     "python" is its brain in plain numpy, "npz" a flat body for Evolution Gym, and "vxa" a solid
     robot and its world for VoxCAD. "urdf" is a rigid body, and "mjcf" that body and its world.
+    "verilog", "blif" and "bitstream" are a circuit, and "vcd" its waveforms. Companions such as a
+    testbench go beside the file.
     """
+    return export_all(run, format, output, settings, individual, force)[0][0]
+
+
+def export_all(
+    run: Run | AnyPath,
+    format: str,
+    output: AnyPath,
+    settings: Dotted | None,
+    individual: Choice,
+    force: bool,
+) -> tuple[list[Path], str]:
+    """The file and its companions, and anything that there is to say of them."""
     if format.lower() not in FORMATS:
         raise UserError(f"There is no format named '{format}'. {suggest(format, FORMATS)}")
-    run, path = load(run), new_file(output, force)
-    write_bytes(path, exported(run.robot(individual, settings=settings), format.lower()))
-    return path
+    run, path, form = load(run), new_file(output, force), FORMATS[format.lower()]
+    own = {k: v for k, v in (settings or {}).items() if k.strip().lower().startswith(form.prefixes)}
+    robot = run.robot(
+        individual, settings={k: v for k, v in (settings or {}).items() if k not in own}
+    )
+    made = exported(robot, format.lower(), Options(run.seeds("test")[0], nest(own)))
+    beside = (
+        (path.with_name(path.stem + ending), data) for ending, data in made.companions.items()
+    )
+    files = {path: made.data} | {new_file(companion, force): data for companion, data in beside}
+    for file, data in files.items():
+        write_bytes(file, data)
+    return list(files), made.note
 
 
 def _title(run: Run) -> str:

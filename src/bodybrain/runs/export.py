@@ -5,11 +5,13 @@ import pprint
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 from bodybrain.controllers.normalise import LIMIT
 from bodybrain.controllers.phases import Phases
 from bodybrain.core.errors import UserError
 from bodybrain.core.records import Failure, Port
+from bodybrain.evaluation.circuits import has_circuit, wrong_bits_of
 from bodybrain.evaluation.experiment import Experiment
 from bodybrain.evaluation.robot import Robot
 from bodybrain.morphology.evogym_files import npz_bytes
@@ -19,6 +21,7 @@ from bodybrain.morphology.limbs import LimbTree, from_linkage
 from bodybrain.morphology.linkage_scene import LinkageScene
 from bodybrain.morphology.mjcf import mjcf_text
 from bodybrain.morphology.urdf_writer import urdf_text
+from bodybrain.runs.exported import Exported, Options
 from bodybrain.runs.voxcad import vxa_file
 from bodybrain.tasks.limbs import LimbTask
 from bodybrain.tasks.solid import SolidTask
@@ -95,10 +98,34 @@ def _port_table(ports: tuple[Port, ...]) -> str:
 
 @dataclass(frozen=True)
 class Format:
-    write: Callable[[Robot], bytes]
+    write: Callable[[Robot, Options], Exported]
     fits: Callable[[Experiment], bool] = lambda _: True
     holds: str = ""
     """What it is for, if not every robot."""
+    prefixes: tuple[str, ...] = ()
+    """Of the keys that are its own settings."""
+
+
+def _plain(write: Callable[[Robot], bytes]) -> Callable[[Robot, Options], Exported]:
+    return lambda robot, _: Exported(write(robot))
+
+
+def _body(write: Callable[[Robot], bytes]) -> Callable[[Robot, Options], Exported]:
+    def checked(robot: Robot) -> bytes:
+        if defect := Failure.count(robot.body.defects):
+            raise UserError(f"This body is {min(defect)}, and no robot. Let the search run longer.")
+        return write(robot)
+
+    return _plain(checked)
+
+
+def _circuit(name: str, *prefixes: str) -> Format:
+    def write(robot: Robot, options: Options) -> Exported:
+        from bodybrain.runs import circuit_export  # imports PyRTL
+
+        return cast(Exported, getattr(circuit_export, f"as_{name}")(robot, options))
+
+    return Format(write, has_circuit, "a circuit", prefixes)
 
 
 def _rigid(robot: Robot) -> tuple[LimbTree, Medium]:
@@ -120,14 +147,14 @@ def _is_rigid(experiment: Experiment) -> bool:
 
 
 FORMATS = {
-    "python": Format(lambda robot: python_source(robot).encode()),
+    "python": Format(_plain(lambda robot: python_source(robot).encode())),
     "npz": Format(
-        lambda robot: npz_bytes(robot.body),
+        _body(lambda robot: npz_bytes(robot.body)),
         lambda experiment: "flat voxel physics" in experiment.task.needs,
         "a flat voxel body",
     ),
     "vxa": Format(
-        vxa_file,
+        _body(vxa_file),
         lambda parts: (
             isinstance(parts.task, SolidTask)
             and isinstance(parts.controller, Phases)
@@ -135,8 +162,14 @@ FORMATS = {
         ),
         "a solid voxel body under the controller 'phases', not normalised",
     ),
-    "urdf": Format(lambda robot: urdf_text(_rigid(robot)[0]).encode(), _is_rigid, "a rigid body"),
-    "mjcf": Format(_mjcf, _is_rigid, "a rigid body"),
+    "urdf": Format(
+        _body(lambda robot: urdf_text(_rigid(robot)[0]).encode()), _is_rigid, "a rigid body"
+    ),
+    "mjcf": Format(_body(_mjcf), _is_rigid, "a rigid body"),
+    "verilog": _circuit("verilog", "board."),
+    "blif": _circuit("blif"),
+    "bitstream": _circuit("bitstream", "board."),
+    "vcd": _circuit("vcd"),
 }
 
 
@@ -144,12 +177,15 @@ def formats(experiment: Experiment) -> list[str]:
     return [name for name, form in FORMATS.items() if form.fits(experiment)]
 
 
-def exported(robot: Robot, name: str) -> bytes:
+def exported(robot: Robot, name: str, options: Options) -> Exported:
     if name not in (fitting := formats(robot.experiment)):
         raise UserError(
             f"The format '{name}' holds {FORMATS[name].holds}, which this robot is not. "
             f"Choose from: {', '.join(fitting)}."
         )
-    if name != "python" and (defect := Failure.count(robot.body.defects)):
-        raise UserError(f"This body is {min(defect)}, and no robot. Let the search run longer.")
-    return FORMATS[name].write(robot)
+    if wrong := wrong_bits_of(robot):
+        raise UserError(
+            f"This circuit is not exact: it gets {wrong:,} bits of its table wrong. Resume the search "
+            "with a larger budget, or run again with --set encoding.start=synthesis."
+        )
+    return FORMATS[name].write(robot, options)

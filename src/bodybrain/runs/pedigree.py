@@ -4,7 +4,7 @@ A genome is known by a hash of its bits. Only the mother's line is kept, and onl
 a genome that the optimiser still holds.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple, Self
@@ -13,7 +13,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bodybrain.core.arrays import Flags, Seeds
+from bodybrain.core.arrays import Seeds
+from bodybrain.core.forwarding import Forwarding
 from bodybrain.core.jit import kernel
 from bodybrain.core.protocols import Variation
 from bodybrain.core.records import Genomes, Individual, State
@@ -41,30 +42,21 @@ def identities(genomes: Genomes) -> list[int]:
     return list(hashes.tolist())
 
 
-class Registrar(Variation):
+class Registrar(Forwarding):
     """Notes every birth that an optimiser asks for."""
 
     def __init__(self, variation: Variation) -> None:
-        self._variation = variation
+        super().__init__(variation)
         self.births: dict[int, Birth] = {}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._variation, name)
-
-    def random(self, count: int, rng: Generator) -> Genomes:
-        return self._variation.random(count, rng)
 
     def mutate(self, genomes: Genomes, rng: Generator) -> Genomes:
         return self._noted(genomes, self._variation.mutate(genomes, rng), False)
 
     def cross(self, mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
         return self._noted(mothers, self._variation.cross(mothers, fathers, rng), True)
-
-    def metric(self, genomes: Genomes) -> Callable[[int, int], float]:
-        return self._variation.metric(genomes)
-
-    def same_body(self, parents: Genomes, children: Genomes) -> Flags:
-        return self._variation.same_body(parents, children)
 
     def _noted(self, mothers: Genomes, children: Genomes, crossed: bool) -> Genomes:
         for mother, child in zip(identities(mothers), identities(children), strict=True):

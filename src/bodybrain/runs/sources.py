@@ -13,20 +13,25 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets"
 
 FILE_SETTINGS = {
     ("encoding", "body"): {
-        ".npz": "evogym_files:read_npz",
-        ".json": "evogym_files:read_world_robot",
-        ".vxa": "vxa:read_plan",
-        ".urdf": "urdf:read_urdf",
+        ".npz": "morphology.evogym_files:read_npz",
+        ".json": "morphology.evogym_files:read_world_robot",
+        ".vxa": "morphology.vxa:read_plan",
+        ".urdf": "morphology.urdf:read_urdf",
+        ".blif": "hardware.blif:read_blif",
     },
-    ("task", "terrain"): {".json": "evogym_files:read_world"},
+    ("task", "table"): {
+        **{f".{form}": f"hardware.table_files:read_{form}" for form in ("pla", "plu", "truth")},
+        **dict.fromkeys((".csv", ".tsv", ".txt"), "hardware.table_files:read_csv"),
+    },
+    ("task", "terrain"): {".json": "morphology.evogym_files:read_world"},
     **{
         ("encoding", f"{thing}_response"): dict.fromkeys(
-            (".csv", ".tsv", ".txt"), "responses:read_csv"
+            (".csv", ".tsv", ".txt"), "morphology.responses:read_csv"
         )
         for thing in ("wall", "cylinder", "robot")
     },
 }
-"""Settings that may name a file, and the readers in `morphology` of those that are not TOML. The
+"""Settings that may name a file, and the readers of those that are not TOML. The
 contents replace the name, so a run stands alone."""
 
 
@@ -89,8 +94,12 @@ def _with_files(table: Table, folder: Path) -> Table:
         if isinstance(settings, dict) and isinstance(settings.get(key), str | Path):
             path = folder / Path(settings[key]).expanduser()
             if reader := readers.get(path.suffix.lower()):
-                plan = resolve_name(f"bodybrain.morphology.{reader}")(path)
+                plan = resolve_name(f"bodybrain.{reader}")(path)
                 settings[key] = plan.model_dump(exclude_none=True)
+            elif key not in ("body", "terrain") and path.suffix.lower() != ".toml":
+                raise UserError(
+                    f"{path} is of no kind that {section}.{key} reads. End its name with {', '.join(readers)}."
+                )
             else:
                 settings[key] = read_toml(path)
     if isinstance(start := table.get("start"), dict) and isinstance(start.get("run"), str | Path):

@@ -28,10 +28,11 @@ Choice = int | str | None
 
 
 def world_changes(engine: str | None, settings: Dotted | None) -> Table:
-    """As tables. Only the task and the engine can change once a robot is made."""
+    """As tables. Only the task and what simulates it can change once a robot is made."""
     changes = nest({**(settings or {}), **({"engine.name": engine} if engine else {})})
     check_tables(changes)
-    if fixed := changes.keys() - {"task", "engine"}:
+    simulated = changes.get("controller", {}).keys() == {"simulator"}
+    if fixed := changes.keys() - {"task", "engine", "controller" if simulated else ""}:
         raise UserError(
             f"'{min(fixed)}' is settled once a robot has evolved. Set task.* or engine.*."
         )

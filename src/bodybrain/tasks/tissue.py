@@ -197,7 +197,11 @@ class _Metamorphosis(World):
         x, y = self._larva.centre_m[:, column]
         heights = np.linspace(0, y, len(pictures))[::-1]
         return [
-            replace(picture, outlines=picture.outlines + np.array([x, height], np.float32), water=bool(picture.water or height))
+            replace(
+                picture,
+                outlines=picture.outlines + np.array([x, height], np.float32),
+                water=bool(picture.water or height),
+            )
             for picture, height in zip(pictures, heights, strict=True)
         ]
 

@@ -26,7 +26,7 @@ def paths(episodes: Sequence[tuple[Picture, Floats, Floats]]) -> Figure:
     """For each episode: its first picture, and the x and y of its robot."""
     figure, panels = _grid(len(episodes), episodes[0][0])
     for axes, (picture, x, y) in zip(panels, episodes, strict=True):
-        _arena(axes, picture, projection.polygons(picture))
+        draw_arena(axes, picture, projection.polygons(picture))
         x, y = x[np.isfinite(x)], y[np.isfinite(x)]
         every = slice(None, None, 1 + len(x) // MOST_POINTS)
         axes.plot(x[every], y[every], color=THEME["limb"], linewidth=0.8)
@@ -46,7 +46,7 @@ def maps(picture: Picture, x: Floats, y: Floats, signals: Mapping[str, Floats]) 
     visits = np.histogram2d(x[seen], y[seen], edges)[0]
     for axes, (name, values) in zip(panels, signals.items(), strict=True):
         totals = np.histogram2d(x[seen], y[seen], edges, weights=values[seen])[0]
-        _arena(axes, picture)
+        draw_arena(axes, picture)
         means = totals / np.where(visits, visits, np.nan)
         mesh = axes.pcolormesh(*edges, means.T, alpha=0.9, rasterized=True, zorder=2)
         figure.colorbar(mesh, shrink=0.6, pad=0.02).ax.tick_params(labelsize=7)
@@ -94,7 +94,7 @@ def _grid(count: int, picture: Picture) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(rows, columns, n + 1) for n in range(count)]
 
 
-def _arena(axes: Axes, picture: Picture, *things: projection.Polygons) -> None:
+def draw_arena(axes: Axes, picture: Picture, *things: projection.Polygons) -> None:
     for outlines, fills, edges in (projection.scenery(picture), *things):
         shapes = PolyCollection(list(outlines), facecolors=fills, edgecolors=edges, linewidths=0.3)
         axes.add_collection(shapes)

@@ -77,7 +77,7 @@ def learning_curve(log: Mapping[str, Sequence[float]], test_fitness: float | Non
     )
     if test_fitness is not None:
         axes.plot(steps[-1], test_fitness, "o", color=THEME["ink"], label="test, on fresh episodes")
-    axes.set(xlabel="control steps", ylabel="fitness", xlim=(0, None))
+    axes.set(xlabel="steps", ylabel="fitness", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.grid(axis="y", color=THEME["rule"])
     axes.set_axisbelow(True)

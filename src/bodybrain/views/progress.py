@@ -34,7 +34,7 @@ def progress_display(enabled: bool) -> Iterator[Update]:
             nonlocal last_line
             share = min(share, 1)
             left = timedelta(seconds=round(min(seconds * (1 - share) / max(share, 1e-12), 1e9)))
-            text = f"generation {generation}  fitness {fitness:.1f}  "
+            text = f"generation {generation}  fitness {fitness:.4g}  "
             text += f"{steps / seconds:,.0f} steps/s" + f"  {left} left" * (share > 0)
             bar.update(task, completed=share, description=text)
             if not console.is_terminal and (

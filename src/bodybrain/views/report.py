@@ -8,10 +8,23 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bodybrain.core.records import Descent, Picture, Recording
-from bodybrain.evaluation.audit import Audit
-from bodybrain.views import figures
+from bodybrain.evaluation.findings import Audit
+from bodybrain.hardware.design import Design
+from bodybrain.views import circuit, figures
 from bodybrain.views.pages import render
 from bodybrain.views.player import player_data
+
+
+@dataclass(frozen=True)
+class Embodied:
+    """What there is to show of a robot that has a body."""
+
+    poses: Sequence[tuple[str, Picture]]
+    descent: Descent
+    recording: Recording
+    paths: Figure | None = None
+    maps: Figure | None = None
+    """These two are for one in an arena."""
 
 
 @dataclass(frozen=True)
@@ -20,28 +33,54 @@ class Report:
     log: Mapping[str, Sequence[float]]
     summary: Mapping[str, Any] | None
     """None while the search is unfinished."""
-    poses: Sequence[tuple[str, Picture]]
-    descent: Descent
-    recording: Recording
     audit: Audit
     settings: str
-    paths: Figure | None = None
-    maps: Figure | None = None
-    """These two are for a robot in an arena."""
+    robot: Embodied | None
+    design: Design | None
+    """If there is a circuit."""
+    wrong_bits: int
 
 
 def report_page(report: Report) -> str:
-    test_fitness = report.summary["test_fitness"] if report.summary else None
-    gait = report.recording.gait
-    fixed = all(np.array_equal(pose.robot, gait.pictures[0].robot) for _, pose in report.poses)
-    drawn = {
-        "curve": figures.learning_curve(report.log, test_fitness),
-        "bodies": None if fixed else figures.bodies(report.poses),
-        "ancestry": figures.ancestry(report.descent) if report.descent.poses else None,
-        "strobe": None if report.paths else figures.strobe(gait),
+    robot, test_fitness = report.robot, report.summary["test_fitness"] if report.summary else None
+    return render(
+        "report.html",
+        **vars(report),
+        curve=figures.inline_svg(figures.learning_curve(report.log, test_fitness)),
+        drawn=robot and _svgs(_robot_figures(robot)),
+        replay=robot and player_data(robot.recording),
+        circuit=report.design
+        and _circuit(report.design, report.wrong_bits, robot.recording if robot else None),
+    )
+
+
+def circuit_page(design: Design, wrong_bits: int, title: str) -> str:
+    """Takes the place of a replay, for a circuit that drives nothing."""
+    return render(
+        "replay.html", title=title, replay=None, circuit=_circuit(design, wrong_bits, None)
+    )
+
+
+def _robot_figures(robot: Embodied) -> dict[str, Figure | None]:
+    gait = robot.recording.gait
+    fixed = all(np.array_equal(pose.robot, gait.pictures[0].robot) for _, pose in robot.poses)
+    return {
+        "bodies": None if fixed else figures.bodies(robot.poses),
+        "ancestry": figures.ancestry(robot.descent) if robot.descent.poses else None,
+        "strobe": None if robot.paths else figures.strobe(gait),
         "rhythm": figures.rhythm(gait),
-        "paths": report.paths,
-        "maps": report.maps,
+        "paths": robot.paths,
+        "maps": robot.maps,
     }
-    svgs = {name: figure and figures.inline_svg(figure) for name, figure in drawn.items()}
-    return render("report.html", **vars(report) | svgs, replay=player_data(report.recording))
+
+
+def _circuit(design: Design, wrong_bits: int, recording: Recording | None) -> dict[str, Any]:
+    drawn = {
+        "schematic": circuit.schematic(design) if circuit.fits_on_a_page(design) else None,
+        "waveforms": circuit.waveforms(design, recording and recording.gait),
+    }
+    return {**_svgs(drawn), "wrong_bits": wrong_bits}
+
+
+def _svgs(drawn: Mapping[str, Figure | None]) -> dict[str, str]:
+    return {name: figures.inline_svg(figure) if figure else "" for name, figure in drawn.items()}

@@ -1,5 +1,7 @@
 """Finding the way through a maze by cues that are out of sight when they are needed."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -14,6 +16,8 @@ from bodybrain.tasks.arena.world import ArenaTask, ArenaWorld
 
 class Maze(ArenaTask):
     """An episode ends on a patch named "goal", which pays 1, or on one named "dead end"."""
+
+    shaped: ClassVar = True
 
     guidance_per_m: float = Field(0.2, ge=0, le=100)
     """In training alone, the pay for coming nearer to the next patch named "waypoint", in their
@@ -32,7 +36,9 @@ class _Searching(ArenaWorld[Maze]):
     def prepare(self) -> None:
         names = np.array(["", *(patch.name.lower() for patch in self.task.patches)])
         self._goals, self._ends = names == "goal", np.isin(names, ("goal", "dead end"))
-        self._marks = np.flatnonzero(names == "waypoint").tolist() + np.flatnonzero(self._goals).tolist()
+        self._marks = (
+            np.flatnonzero(names == "waypoint").tolist() + np.flatnonzero(self._goals).tolist()
+        )
         self._leg, self._left_m = self.record(dtype=np.intp), self.record()
         self._columns = np.arange(len(self.x))
 
@@ -56,7 +62,7 @@ class _Searching(ArenaWorld[Maze]):
                 self._aim()
                 left_m = self._distance_m()
             self._left_m[:] = left_m
-        return pay
+        return np.asarray(pay)
 
     def _aim(self) -> None:
         self._mark = self._route[self._leg, self._columns]

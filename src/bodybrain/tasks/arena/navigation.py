@@ -23,7 +23,7 @@ class Navigation(ArenaTask):
     """A term to leave out, as a control."""
 
     smoothing_s: float = Field(1.0, ge=0, le=100)
-    """The speed term reads each wheel through a filter with this time constant. At 0, the best
+    """A wheel counts as no faster than its mean over about this long. At 0, the best
     strategy is to shake on the spot, which no real motor could do."""
 
     def world(self, bodies: Wheeled, engine: Engine, conditions: Conditions) -> World:
@@ -49,7 +49,7 @@ class _Navigating(ArenaWorld[Navigation]):
         left, right = self.speeds
         self._rolling += self._blend * (self.speeds * ~self.bumped - self._rolling)
         terms = {
-            "speed": self._size * np.abs(self._rolling).sum(axis=0) / 2,
+            "speed": self._size * np.minimum(abs(self._rolling), abs(self.speeds)).sum(axis=0) / 2,
             "straightness": 1 - np.sqrt(np.abs(left - right) / 2),
             "clearance": 1 - self.senses.proximity(),
         }

@@ -1,0 +1,1 @@
+"""Circuits: netlists, their genomes, their simulators, and the way to an FPGA."""
