@@ -26,6 +26,7 @@ TINY = {
 NEEDS_EVOGYM = pytest.mark.skipif(
     not os.environ.get("BODYBRAIN_EVOGYM_PYTHON"), reason="BODYBRAIN_EVOGYM_PYTHON is not set"
 )
+NEEDS_ICARUS = pytest.mark.skipif(not shutil.which("iverilog"), reason="iverilog is not installed")
 NEEDS_PYBULLET = pytest.mark.skipif(not find_spec("pybullet"), reason="PyBullet is not installed")
 
 

@@ -28,12 +28,18 @@ def test_list(cli):
     flat = ["native", "evogym"], ["python", "npz"]
     solid = ["native", "pybullet"], ["python", "vxa"]
     rigid = ["python", "urdf", "mjcf"]
+    circuit = ["verilog", "blif", "bitstream", "vcd"]
     limbs = ["mujoco", "pybullet"], rigid
     assert {preset["name"]: (preset["engines"], preset["formats"]) for preset in presets} == {
         **dict.fromkeys(("walker", "half-cheetah", "passive-walker"), (["native", "box2d"], rigid)),
         **dict.fromkeys(("sims-walker", "sims-swimmer", "balance-bot"), limbs),
         "double-pole": (["native", "mujoco"], ["python"]),
         **dict.fromkeys(WHEELED.split(), (["native", "box2d"], ["python"])),
+        "circuit": (["native"], ["python", *circuit]),
+        "circuit-walker": (["native", "box2d"], rigid + circuit),
+        **dict.fromkeys(
+            ("thompson", "circuit-navigation"), (["native", "box2d"], ["python", *circuit])
+        ),
         "animat": (["native"], ["python"]),
         "golem": (["native", "pybullet"], ["python"]),
         "cells": (["native", "box2d"], ["python"]),

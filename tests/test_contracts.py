@@ -64,6 +64,7 @@ FAMILIES = {
             sensors=[{"kind": "infrared"}, {"kind": "light", "bearings_deg": [45, -45]}]
         ),
     },
+    "table": {k: part for k, part in load_config("circuit", {}).parts.items() if k != "search"},
     "limbs": {
         "task": Walk(steps=10, settling_steps=2),
         "encoding": Graph(),
@@ -103,14 +104,22 @@ SERVES = {
     "neat": "linkage flat wheeled",
     "native": "linkage flat solid wheeled",
     "box2d": "linkage tissue wheeled",
+    "netlist": "table",
+    "thompson": "wheeled",
     "pybullet": "",  # these two are slow, and have tests of their own
     "evogym": "",
 }
 
 
+def serves(kind, name):
+    if name in ("cgp", "fabric"):
+        return "table" if kind == "encoding" else "linkage wheeled poles"
+    return SERVES[name]
+
+
 @pytest.mark.parametrize(
     ("kind", "name", "family"),
-    [(k, name, family) for k in CHECKS for name in PARTS[k] for family in SERVES[name].split()],
+    [(k, name, family) for k in CHECKS for name in PARTS[k] for family in serves(k, name).split()],
 )
 def test_part(kind, name, family):
     parts = dict(FAMILIES[family])
@@ -119,6 +128,10 @@ def test_part(kind, name, family):
         parts["controller"] = FeedForward(hidden=(3,))
     if name.endswith("/limbs"):
         settings, parts["controller"] = {"body": BALANCE_BOT}, FeedForward(hidden=())
+    if name == "thompson":
+        settings = {"sensors": ["light"], "ticks": 30, "pulse_ticks": 20}
+    if (kind, name) == ("controller", "cgp"):
+        settings = {"ticks": 3, "motors": "bridge", "thresholds": [0, 0.5], "training_faults": 0.5}
     parts.pop(kind, None)
     CHECKS[kind](find(kind, name)(**settings), **parts)
 
@@ -128,8 +141,12 @@ def test_task(name):
     task = find("task", name)
     if name in ("walker", "half-cheetah", "passive-walker"):
         return testing.check_task(task(), encoding=load_config(name, {}).experiment.encoding)
+    if name == "table":
+        return testing.check_task(**FAMILIES["table"])
     if name == "animat" or issubclass(task, ArenaTask):
-        preset = {"approach": "gantry-vision", "maze": "t-maze"}.get(name, name)
+        preset = {"approach": "gantry-vision", "maze": "t-maze", "centring": "thompson"}.get(
+            name, name
+        )
         parts = load_config(preset, {"task.steps": 60}).parts
         return testing.check_task(**{k: part for k, part in parts.items() if k != "search"})
     family = {"voxel3d": "solid", "truss": "truss", "tissue": "tissue", "double-pole": "poles"}.get(

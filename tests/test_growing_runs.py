@@ -34,7 +34,15 @@ SMALL = {"task.settling_steps": 5}
     [
         *("golem", "cells", "sims-walker", "sims-swimmer", "passive-walker", "double-pole"),
         *("discrimination", "navigation", "battery-homing", "garbage-collection"),
-        *("gantry-vision", "t-maze", "body-plan"),
+        *(
+            "gantry-vision",
+            "t-maze",
+            "body-plan",
+            "circuit",
+            "thompson",
+            "circuit-navigation",
+            "circuit-walker",
+        ),
     ],
 )
 def test_a_stored_run_opens_whole(tmp_path, preset):

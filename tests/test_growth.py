@@ -40,6 +40,7 @@ PRESET_OF = {
     **dict.fromkeys(("direct/brain", "bits/brain"), "double-pole"),
     "direct/wheeled": "body-plan",
     "bits/wheeled": "garbage-collection",
+    **dict.fromkeys(("cgp", "fabric"), "circuit"),
     "hyperneat": "voxel-hyperneat",
     "tuples": "golem",
     "cells": "cells",

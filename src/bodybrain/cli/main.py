@@ -165,7 +165,7 @@ def audit(
 ) -> None:
     """Check that the champion is real, and no artefact of its simulator."""
     found = bodybrain.audit(bodybrain.load(folder, import_from=import_from), individual=individual)
-    lines = _table({check.name: f"{check.outcome:9}{check.detail}" for check in found.checks})
+    lines = _table({check.name: f"{check.outcome:12}{check.detail}" for check in found.checks})
     _show(found.to_json(), [*lines, f"Verdict: {found.verdict}"], as_json)
 
 

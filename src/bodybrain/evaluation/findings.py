@@ -25,7 +25,7 @@ class Check:
 
     @property
     def outcome(self) -> str:
-        return {True: "passed", False: "FAILED", None: "not made"}[self.passed]
+        return {True: "passed", False: "FAILED", None: "no verdict"}[self.passed]
 
 
 @dataclass(frozen=True)

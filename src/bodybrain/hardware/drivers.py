@@ -73,7 +73,7 @@ class Driver(CircuitGenome, CircuitController):
         outputs = [port.name + way for port in ports.motors for way in ways]
         if not (inputs and outputs and len(inputs) + len(outputs) <= MAX_PINS):
             raise UserError(f"A circuit needs an input, an output, and {MAX_PINS:,} pins at most.")
-        sensors, low = [n for n in chosen for _ in levels], -float(self.reverses or bridge)
+        sensors, low = [n for n in chosen for _ in levels], -1.0 if self.reverses or bridge else 0.0
         timing = self.ticks, self.pulse_ticks, bridge
         return Pins(inputs, outputs, sensors, list(levels) * len(chosen), [low, 1.0], *timing)
 

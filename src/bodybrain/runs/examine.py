@@ -264,10 +264,11 @@ def export_all(
         individual, settings={k: v for k, v in (settings or {}).items() if k not in own}
     )
     made = exported(robot, format.lower(), Options(run.seeds("test")[0], nest(own)))
-    beside = (
-        (path.with_name(path.stem + ending), data) for ending, data in made.companions.items()
-    )
-    files = {path: made.data} | {new_file(companion, force): data for companion, data in beside}
+    files = {path: made.data}
+    for ending, data in made.companions.items():
+        files[companion := path.with_name(path.stem + ending)] = data
+        # Two formats of one robot may share a companion.
+        new_file(companion, force or (companion.is_file() and companion.read_bytes() == data))
     for file, data in files.items():
         write_bytes(file, data)
     return list(files), made.note
