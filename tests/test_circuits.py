@@ -24,7 +24,7 @@ from bodybrain.runs.evolution import Search
 from bodybrain.runs.sources import load_config
 from conftest import stored
 
-QUICK = {"budget.steps": 3e7}
+QUICK = {"budget.generations": 5e5}
 SEEDS = episode_seeds(2, 0, "test")
 
 
@@ -79,7 +79,7 @@ def test_a_multiplier_evolves_and_multiplies(tmp_path):
         ({}, "gates", 5),
         ({"encoding.gates": "nand"}, "gates", 9),
         ({"encoding.gates": "lut4", "encoding.nodes": 20}, "gates", 2),
-        ({"encoding.gates": "and,not", "task.minimise": "and_nodes"}, "and_nodes", 7),
+        ({"encoding.gates": "and,nor,andn,not", "task.minimise": "and_nodes"}, "and_nodes", 7),
         ({"task.minimise": "depth", "encoding.gates": "and,or,xor,mux"}, "depth", 2),
     ],
 )
@@ -90,7 +90,7 @@ def test_a_full_adder_shrinks_to_its_known_least(tmp_path, settings, measure, le
 
 @pytest.mark.parametrize("wanted", [counter, detector])
 def test_a_sequential_circuit_is_right_on_traces_that_it_never_saw(tmp_path, wanted):
-    run = evolved(tmp_path, traces(wanted, 0), {"budget.steps": 4e8})
+    run = evolved(tmp_path, traces(wanted, 0), {"budget.generations": 3e6})
     unseen = from_traces(traces(wanted, 1, count=100, ticks=200)).model_dump()
     assert bodybrain.evaluate(run, settings={"task.table": unseen})["measures"]["wrong_bits"] == 0
     assert 2 <= run.summary["measures"]["flip_flops"] <= 4

@@ -54,6 +54,18 @@ def test_a_body_of_your_own(tmp_path):
     assert run.summary["measures"]["distance_m"] > 10
 
 
+def test_an_arena_of_your_own(tmp_path):
+    follow("wheeled.md", tmp_path)
+    assert bodybrain.load(tmp_path / "runs" / "lamp").summary["measures"]["ends_near"] > 0.7
+
+
+def test_a_circuit_of_your_own(tmp_path):
+    follow("circuits.md", tmp_path)
+    assert bodybrain.load(tmp_path / "runs" / "adder").summary["test_fitness"] == -5
+    assert bodybrain.load(tmp_path / "runs" / "vote").champion.act([1, 0, 1]) == 1
+    assert "module circuit(a, b, c, carry, sum);" in (tmp_path / "adder.v").read_text()
+
+
 def test_the_python_example(tmp_path):
     (script,) = (text for language, text in blocks("commands.md") if language == "python")
     (tmp_path / "example.py").write_text(script)

@@ -82,7 +82,7 @@ class CGPCircuit(CGP, CircuitEncoding):
     body: BLIF | None = None
     """A circuit to start from instead: the path of a BLIF file."""
 
-    guided: float = Field(0.25, ge=0, le=1)
+    guided: float = Field(0.15, ge=0, le=1)
     """The share of mutations that rewire a gate to fit the table. They need a gate of two inputs, and
     a truth table. The rest redraw random genes, until an active one has changed."""
 
@@ -122,6 +122,7 @@ class _Rows(Variation, Climber):
             round(1024 * settings.guidance) if pairs and not clocked else 0,
             np.array(kinds, np.int32),
             np.array(pairs, np.int32).reshape(-1, 3),
+            np.array([table for arity, table in kinds if arity <= 2], np.int32),
         )
         self._shape = -1, settings.nodes + outputs + flip_flops, COLUMNS
         nothing = np.zeros((0, 0), np.int64)
@@ -186,7 +187,9 @@ class _Rows(Variation, Climber):
         return self if self._goal and self._goal.minimise != "faults" else None
 
     def generations(self, children: int) -> int:
-        work = max(self._layout.nodes, 500) * max(len(self._words.care), 2) * children
+        # Most mutants are found out early, unless they are guided.
+        words = len(self._words.care) // (2 if self._layout.guided else 16)
+        work = max(self._layout.nodes, 500) * max(words, 2) * children
         return 1 << max(ROUND_WORK // work, 1).bit_length() - 1
 
     def climb(

@@ -26,6 +26,8 @@ class Layout(NamedTuple):
     pairs: Rows
     """(n, 3), for the gates of two inputs: the table, whether the arguments are swapped, and the
     four bits of the function that results."""
+    sprouts: Rows
+    """The tables of the gates of one input or two."""
 
 
 class Tracing(NamedTuple):

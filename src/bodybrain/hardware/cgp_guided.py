@@ -7,6 +7,7 @@ resubstitution once it is right.
 
 from typing import TypeAlias
 
+from bodybrain.core.arrays import Seeds
 from bodybrain.core.jit import inline, kernel
 from bodybrain.hardware.cgp_bench import (
     Bench,
@@ -16,18 +17,18 @@ from bodybrain.hardware.cgp_bench import (
     of_two,
     settle,
 )
-from bodybrain.hardware.netlist import ARITY, CONSTANTS, FIRST, TABLE, Rows
+from bodybrain.hardware.netlist import ARITY, CONSTANTS, FIRST, GATES, TABLE, Rows
 from bodybrain.hardware.targets import Packed
 from bodybrain.hardware.words import count_ones
 
 TRIES, MOST_PARTNERS = 8, 128
 """First arguments in one guided mutation, and second arguments for each."""
-SPROUTING = 4
+SPROUTING = 2
 """One guided mutation in this many makes a new node for its first argument."""
 
 Gate: TypeAlias = tuple[int, int, int]
 """A table, and the two nets that it reads."""
-_NO_GATE, _ANY = (-1, 0, 0), 1 << 62
+_NO_GATE, _NOT, _ANY = (-1, 0, 0), GATES["not"].table, 1 << 62
 
 
 @kernel
@@ -41,10 +42,10 @@ def guided(
     sprouting = count < layout.nodes and below(random, SPROUTING) == 0
     choice, sprout, ties = _NO_GATE, _NO_GATE, 0
     for attempt in range(TRIES):
-        a, new = partners[below(random, len(partners))], _NO_GATE
+        a, new = _pick(parent, layout, node, partners, random), _NO_GATE
         if sprouting:
-            table = layout.pairs[below(random, len(layout.pairs)), 0]
-            new, a = _gate(table, a, partners[below(random, len(partners))]), _spare(layout)
+            table = layout.sprouts[below(random, len(layout.sprouts))]
+            new, a = _gate(table, a, _pick(parent, layout, node, partners, random)), _spare(layout)
             for w in range(len(room.values)):
                 room.values[w, a] = of_two(new[0], room.values[w, new[1]], room.values[w, new[2]])
         elif attempt < 2:
@@ -69,6 +70,19 @@ def guided(
                         choice, sprout = gate, new
         room.work[0] += len(room.values) * min(len(partners), MOST_PARTNERS)
     return _lay_out(parent, child, layout, order, count, node, choice, sprout, room) if ties else 0
+
+
+@inline
+def _pick(genes: Rows, layout: Layout, node: int, partners: Rows, random: Seeds) -> int:
+    """Mostly a net a few gates upstream, since regrouping those is what leads somewhere."""
+    net, steps = layout.first_cell + node, below(random, 8)
+    if steps < 2:
+        return partners[below(random, len(partners))] + 0  # type: ignore[no-any-return]
+    for _ in range((1, 1, 2, 2, 2, 3)[steps - 2]):
+        if net >= layout.first_cell:
+            row = genes[net - layout.first_cell]
+            net = row[FIRST + below(random, row[ARITY])]
+    return net
 
 
 @inline
@@ -181,7 +195,8 @@ def _lay_out(
                 room.touched[placed] = row = (2 * placed + 1) * layout.nodes // (2 * total)
                 arity, table = parent[old, ARITY], parent[old, TABLE]
                 if old == node:
-                    arity, (table, a, b) = 2, sprout if new else choice
+                    table, a, b = sprout if new else choice
+                    arity = 1 if table == _NOT else 2
                     child[row, FIRST], child[row, FIRST + 1] = numbers[a], numbers[b]
                 else:
                     for column in range(FIRST, FIRST + arity):
