@@ -16,35 +16,31 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "numba", "pydantic", "rich", "matplotlib"}
 
 
-WHEELED = """braitenberg navigation battery-homing garbage-collection gantry-vision discrimination
-t-maze cleaning body-plan"""
-
-
 def test_list(cli):
     code, out, _ = cli("list", "--json")
     presets = json.loads(out)
     assert code == 0
     assert all(preset.keys() == {"name", "summary", "engines", "formats"} for preset in presets)
-    flat = ["native", "evogym"], ["python", "npz"]
-    solid = ["native", "pybullet"], ["python", "vxa"]
-    rigid = ["python", "urdf", "mjcf"]
-    circuit = ["verilog", "blif", "bitstream", "vcd"]
-    limbs = ["mujoco", "pybullet"], rigid
-    assert {preset["name"]: (preset["engines"], preset["formats"]) for preset in presets} == {
-        **dict.fromkeys(("walker", "half-cheetah", "passive-walker"), (["native", "box2d"], rigid)),
-        **dict.fromkeys(("sims-walker", "sims-swimmer", "balance-bot"), limbs),
-        "double-pole": (["native", "mujoco"], ["python"]),
-        **dict.fromkeys(WHEELED.split(), (["native", "box2d"], ["python"])),
-        "circuit": (["native"], ["python", *circuit]),
-        "circuit-walker": (["native", "box2d"], rigid + circuit),
-        **dict.fromkeys(
-            ("thompson", "circuit-navigation"), (["native", "box2d"], ["python", *circuit])
-        ),
-        "animat": (["native"], ["python"]),
-        "golem": (["native", "pybullet"], ["python"]),
-        "cells": (["native", "box2d"], ["python"]),
-        **dict.fromkeys(("voxel-walker", "voxel-hyperneat"), flat),
-        **dict.fromkeys(("voxel3d-walker", "xenobot"), solid),
+    solids, circuit = "stl 3mf", "verilog blif bitstream vcd"
+    expected = {
+        "walker half-cheetah": ("native box2d", f"python urdf mjcf {solids} c"),
+        "passive-walker": ("native box2d", f"python urdf mjcf {solids}"),
+        "sims-walker sims-swimmer": ("mujoco pybullet", f"python urdf mjcf {solids}"),
+        "balance-bot printable-walker": ("mujoco pybullet", f"python urdf mjcf {solids} c"),
+        "voxel-walker voxel-hyperneat": ("native evogym", f"python npz {solids} c"),
+        "voxel3d-walker xenobot": ("native pybullet", f"python vxa {solids} c"),
+        "golem": ("native pybullet", f"python {solids}"),
+        "cells navigation battery-homing gantry-vision": ("native box2d", f"python {solids} c"),
+        "discrimination t-maze cleaning": ("native box2d", f"python {solids} c"),
+        "braitenberg garbage-collection body-plan": ("native box2d", f"python {solids}"),
+        "double-pole": ("native mujoco", "python c"),
+        "animat": ("native", "python c"),
+        "circuit": ("native", f"python {circuit}"),
+        "thompson circuit-navigation": ("native box2d", f"python {circuit} {solids}"),
+        "circuit-walker": ("native box2d", f"python urdf mjcf {circuit} {solids}"),
+    }
+    assert {p["name"]: (" ".join(p["engines"]), " ".join(p["formats"])) for p in presets} == {
+        name: listed for names, listed in expected.items() for name in names.split()
     }
 
 

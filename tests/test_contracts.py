@@ -86,6 +86,7 @@ SERVES = {
     "cells": "tissue",
     "cells/voxels": "flat solid",
     "graph": "limbs",
+    "printable": "limbs",
     "feedforward": "linkage flat truss tissue limbs",
     "phases": "flat solid truss",
     "neurons": "truss limbs",
@@ -128,6 +129,8 @@ def test_part(kind, name, family):
         parts["controller"] = FeedForward(hidden=(3,))
     if name.endswith("/limbs"):
         settings, parts["controller"] = {"body": BALANCE_BOT}, FeedForward(hidden=())
+    if name == "printable":
+        settings, parts["controller"] = {"pairs": 1, "mutation_size": 0.05}, FeedForward(hidden=())
     if name == "thompson":
         settings = {"sensors": ["light"], "ticks": 30, "pulse_ticks": 20}
     if (kind, name) == ("controller", "cgp"):

@@ -42,6 +42,7 @@ SMALL = {"task.settling_steps": 5}
             "thompson",
             "circuit-navigation",
             "circuit-walker",
+            "printable-walker",
         ),
     ],
 )

@@ -41,6 +41,7 @@ PRESET_OF = {
     "direct/wheeled": "body-plan",
     "bits/wheeled": "garbage-collection",
     **dict.fromkeys(("cgp", "fabric"), "circuit"),
+    "printable": "printable-walker",
     "hyperneat": "voxel-hyperneat",
     "tuples": "golem",
     "cells": "cells",

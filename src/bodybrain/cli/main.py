@@ -225,13 +225,13 @@ def report(
 
 @app.command()
 def export(
-    folder: Folder,
+    source: Annotated[Path, Argument(metavar="DIR|BODYFILE", help="A run, or a body to print.")],
     form: Annotated[
         str,
         Option(
             "--format",
             metavar="FORMAT",
-            help="python, npz, vxa, urdf, mjcf, verilog, blif, bitstream or vcd.",
+            help="stl, 3mf, c, python, npz, vxa, urdf, mjcf, verilog, blif, bitstream or vcd.",
         ),
     ],
     output: Output,
@@ -243,7 +243,7 @@ def export(
     """Write the champion in a form that leaves the lab."""
     from bodybrain.runs.examine import export_all
 
-    stored = bodybrain.load(folder, import_from=import_from)
+    stored = source if source.is_file() else bodybrain.load(source, import_from=import_from)
     paths, note = export_all(stored, form, output, _parse(changes), individual, force)
     print(*paths, *[note] * bool(note), sep="\n")
 

@@ -39,6 +39,7 @@ PARTS = {
         "tuples/voxels": "bodybrain.genomes.blocks:BlockTuples",
         "cells": "bodybrain.genomes.cells:CellBodies",
         "cells/voxels": "bodybrain.genomes.cells:CellVoxels",
+        "printable": "bodybrain.genomes.printable:PrintableLegs",
         "cgp": "bodybrain.hardware.cgp:CGPCircuit",
         "fabric": "bodybrain.hardware.fabric:FabricCircuit",
         "graph": "bodybrain.genomes.graph:Graph",

@@ -1,6 +1,6 @@
 """The parts that turn a genome into a score, joined together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from bodybrain.controllers.silenced import Silenced
 from bodybrain.core.arrays import WIDTH, Floats
 from bodybrain.core.protocols import Brains, Controller, Encoding, Engine, Genetics, Task
 from bodybrain.core.records import Genomes, InputScale, Ports
+from bodybrain.fabrication.printability import Printability
 
 CACHED_GENES = 750_000
 """Every step reads all the genes of a batch. Many more than this come from slow memory."""
@@ -25,6 +26,11 @@ class Experiment:
     engine: Engine
     silent: tuple[str, ...] = ()
     """The names of sensors, neurons and motors that are held at zero."""
+    printability: Printability = field(default_factory=Printability)
+
+    @property
+    def cost_names(self) -> tuple[str, ...]:
+        return self.task.cost_names + self.printability.cost_names
 
     @cached_property
     def genetics(self) -> Genetics:

@@ -77,11 +77,16 @@ def run(experiment: Experiment, trials: Trials, watch: Watcher | None = None) ->
         return np.ascontiguousarray(values[:used]).reshape(*trials.cast.shape, *values.shape[1:])
 
     failures = np.where(np.isfinite(fitness), world.failures, Failure.NOT_FINITE).astype(np.int8)
-    fitness = np.where(failures, task.failure_fitness, fitness)
+    traits = experiment.printability.traits(bodies)
+    fitness = np.where(
+        failures, task.failure_fitness, experiment.printability.judged(fitness, traits)
+    )
+    others = *(-cost for cost in world.costs()), *experiment.printability.objectives(traits)
     return Results(
-        objectives=by_trial(np.column_stack([fitness, *(-cost for cost in world.costs())])),
+        objectives=by_trial(np.column_stack([fitness, *others])),
         measures={
-            name: by_trial(values.astype(float)) for name, values in world.measures().items()
+            name: by_trial(values.astype(float))
+            for name, values in (world.measures() | traits).items()
         },
         steps=by_trial(world.steps).astype(np.int64),
         failures=by_trial(failures).astype(np.int8),

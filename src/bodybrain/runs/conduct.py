@@ -170,7 +170,7 @@ def _write_outputs(run: Run, search: Search) -> None:
     }
     run.folder.write_ancestry(search)
     run.folder.write_json(SUMMARY, summary)
-    if costs := run.config.experiment.task.cost_names:
+    if costs := run.config.experiment.cost_names:
         rows = [(f"pareto:{n}", one.fitness, *own) for n, (one, own) in enumerate(run.front)]
         run.folder.write_csv(PARETO, ("individual", "fitness", *costs), rows)
     examine.replay(run, run.path / REPLAY, force=True)

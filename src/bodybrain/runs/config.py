@@ -15,6 +15,7 @@ from bodybrain.core.protocols import Engine, Optimiser, Part, Task
 from bodybrain.core.settings import Count, Settings
 from bodybrain.evaluation.experiment import Experiment
 from bodybrain.evaluation.rollout import Rollout
+from bodybrain.fabrication.printability import Printability
 from bodybrain.runs.sections import Budget, Choice, Start
 
 Table = dict[str, Any]
@@ -37,7 +38,12 @@ class _Top(Settings):
     seed: Count = Field(0, ge=0, lt=2**63)
 
 
-SECTIONS: dict[str, type[Settings]] = {"budget": Budget, "champion": Choice, "start": Start}
+SECTIONS: dict[str, type[Settings]] = {
+    "budget": Budget,
+    "champion": Choice,
+    "start": Start,
+    "printability": Printability,
+}
 TOP_KEYS = ("seed", *registry.PARTS, *SECTIONS, "stages")
 STAGED = ("encoding", "task", "engine")
 MAX_STAGES = 100
@@ -53,6 +59,7 @@ class Config:
     budget: Budget
     champion: Choice
     start: Start
+    printability: Printability
     stages: tuple[Stage, ...]
     """Those before the last, which is the experiment itself."""
 
@@ -74,6 +81,7 @@ class Config:
             Budget.parse(table.get("budget", {}), "budget"),
             Choice.parse(table.get("champion", {}), "champion"),
             Start.parse(table.get("start", {}), "start"),
+            Printability.parse(table.get("printability", {}), "printability"),
             (),
         )
         config._check_fit()
@@ -111,7 +119,7 @@ class Config:
                 raise UserError("there is no end. Add one, as in until.generations = 15.")
             config = self.parse(overlay(self.to_table(), changes, trusted), trusted)
             self.check_inherits(config)
-            if config.experiment.task.cost_names != self.experiment.task.cost_names:
+            if config.experiment.cost_names != self.experiment.cost_names:
                 raise UserError("the costs differ from the run's. Set task.costs once, for all.")
             return Stage(Budget.parse(table["until"], "until"), changes, config.experiment)
 
@@ -121,7 +129,8 @@ class Config:
 
     @cached_property
     def experiment(self) -> Experiment:
-        return Experiment(**{k: cast(Any, part) for k, part in self.parts.items() if k != "search"})
+        parts = {kind: cast(Any, part) for kind, part in self.parts.items() if kind != "search"}
+        return Experiment(**parts, printability=self.printability)
 
     @property
     def search(self) -> Optimiser:
@@ -129,7 +138,13 @@ class Config:
 
     @property
     def sections(self) -> dict[str, Settings]:
-        return {**self.parts, "budget": self.budget, "champion": self.champion, "start": self.start}
+        return {
+            **self.parts,
+            "budget": self.budget,
+            "champion": self.champion,
+            "start": self.start,
+            "printability": self.printability,
+        }
 
     def to_table(self) -> Table:
         """Every setting, defaults included."""
@@ -156,6 +171,8 @@ class Config:
         return engines
 
     def _check_fit(self) -> None:
+        if self.printability.costs and "several objectives" not in self.search.provides:
+            raise UserError('printability.costs needs search.name = "nsga2" or "afpo".')
         for kind, need in _unmet(self.parts):
             fits = [
                 f'{other}.name = "{name}"'

@@ -7,10 +7,12 @@ from typing import Any
 
 from bodybrain.core import registry
 from bodybrain.core.settings import Settings
+from bodybrain.fabrication.settings import Print
 from bodybrain.hardware.bitstream import Board
 from bodybrain.hardware.targets import Target
 from bodybrain.morphology.arena import Cylinder, Light, Patch, Start, Wall
 from bodybrain.morphology.elastic import Material
+from bodybrain.morphology.kit import Servo
 from bodybrain.morphology.linkage_plan import PartPlan
 from bodybrain.morphology.responses import Response
 from bodybrain.morphology.voxel_plan import VoxelPlan
@@ -69,6 +71,8 @@ def reference_page() -> str:
         "Patches": Patch,
         "Tables": Target,
         "board": Board,
+        "print": Print,
+        "Servos": Servo,
     }
     for heading, section in sections.items():
         lines += ["", f"## {heading}", *_rows(section)]

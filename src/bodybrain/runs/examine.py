@@ -22,7 +22,7 @@ from bodybrain.evaluation import audit as auditing
 from bodybrain.evaluation.circuits import design_of, has_circuit, wrong_bits_of
 from bodybrain.evaluation.findings import Audit
 from bodybrain.evaluation.robot import Robot
-from bodybrain.runs.export import FORMATS, exported
+from bodybrain.runs.export import FORMATS, SOLIDS, exported
 from bodybrain.runs.exported import Options
 from bodybrain.runs.folder import REPORT, Folder
 from bodybrain.runs.sources import nest
@@ -241,8 +241,9 @@ def export(
 
     "python" is its brain in plain numpy, "npz" a flat body for Evolution Gym, and "vxa" a solid
     robot and its world for VoxCAD. "urdf" is a rigid body, and "mjcf" that body and its world.
-    "verilog", "blif" and "bitstream" are a circuit, and "vcd" its waveforms. Companions such as a
-    testbench go beside the file.
+    "verilog", "blif" and "bitstream" are a circuit, and "vcd" its waveforms. "stl" and "3mf" are a
+    body to print, which may also come from a body file, and "c" is a brain for a microcontroller.
+    Companions, such as a testbench or further plates, go beside the file.
     """
     return export_all(run, format, output, settings, individual, force)[0][0]
 
@@ -258,12 +259,22 @@ def export_all(
     """The file and its companions, and anything that there is to say of them."""
     if format.lower() not in FORMATS:
         raise UserError(f"There is no format named '{format}'. {suggest(format, FORMATS)}")
-    run, path, form = load(run), new_file(output, force), FORMATS[format.lower()]
-    own = {k: v for k, v in (settings or {}).items() if k.strip().lower().startswith(form.prefixes)}
-    robot = run.robot(
-        individual, settings={k: v for k, v in (settings or {}).items() if k not in own}
-    )
-    made = exported(robot, format.lower(), Options(run.seeds("test")[0], nest(own)))
+    name, path, given = format.lower(), new_file(output, force), settings or {}
+    own = {k: v for k, v in given.items() if k.strip().lower().startswith(FORMATS[name].prefixes)}
+    rest = {key: value for key, value in given.items() if key not in own}
+    if isinstance(run, Run) or not Path(run).is_file():
+        run = load(run)
+        made = exported(
+            run.robot(individual, settings=rest), name, Options(run.seeds("test")[0], nest(own))
+        )
+    elif name not in SOLIDS or rest or individual is not None:
+        raise UserError(
+            f"{run} is a body alone. Export it as stl or 3mf, with only print.* settings."
+        )
+    else:
+        from bodybrain.runs.print_export import of_file  # imports trimesh
+
+        made = of_file(name, Path(run), Options(np.uint64(0), nest(own)))
     files = {path: made.data}
     for ending, data in made.companions.items():
         files[companion := path.with_name(path.stem + ending)] = data

@@ -14,6 +14,7 @@ from bodybrain.core.records import Failure, Port
 from bodybrain.evaluation.circuits import has_circuit, wrong_bits_of
 from bodybrain.evaluation.experiment import Experiment
 from bodybrain.evaluation.robot import Robot
+from bodybrain.fabrication.firmware import c_source, has_c_form
 from bodybrain.morphology.evogym_files import npz_bytes
 from bodybrain.morphology.limb_geometry import depth_m
 from bodybrain.morphology.limb_scene import LimbScene, Medium
@@ -25,6 +26,8 @@ from bodybrain.runs.exported import Exported, Options
 from bodybrain.runs.voxcad import vxa_file
 from bodybrain.tasks.limbs import LimbTask
 from bodybrain.tasks.solid import SolidTask
+
+SOLIDS = ("stl", "3mf")
 
 _PYTHON = '''\
 """A brain evolved with bodybrain. It needs only numpy.
@@ -128,6 +131,24 @@ def _circuit(name: str, *prefixes: str) -> Format:
     return Format(write, has_circuit, "a circuit", prefixes)
 
 
+def _solid(form: str) -> Format:
+    def write(robot: Robot, options: Options) -> Exported:
+        from bodybrain.runs.print_export import of_robot  # imports trimesh
+
+        return of_robot(form, robot, options)
+
+    def fits(experiment: Experiment) -> bool:
+        return experiment.task.embodied and "built-in bodies" not in experiment.task.needs
+
+    return Format(write, fits, "a body to print", ("print.",))
+
+
+def _c(robot: Robot) -> bytes:
+    experiment = robot.experiment
+    brain = experiment.controller, robot.brain_genes, experiment.ports, robot.individual.scale
+    return c_source(*brain, experiment.task.control_step_s).encode()
+
+
 def _rigid(robot: Robot) -> tuple[LimbTree, Medium]:
     body, task, engine = robot.body, robot.experiment.task, robot.experiment.engine
     if isinstance(task, LimbTask):
@@ -170,6 +191,12 @@ FORMATS = {
     "blif": _circuit("blif"),
     "bitstream": _circuit("bitstream", "board."),
     "vcd": _circuit("vcd"),
+    **{form: _solid(form) for form in SOLIDS},
+    "c": Format(
+        _plain(_c),
+        lambda experiment: has_c_form(experiment.controller) and bool(experiment.ports.motors),
+        "a feedforward, recurrent, ctrnn, lstm, cpg, neat, phases or shared controller",
+    ),
 }
 
 

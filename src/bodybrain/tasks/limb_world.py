@@ -120,6 +120,10 @@ class LimbWorld(World):
             "limbs": self._tables.counts[:, 0].astype(np.float32),
         }
 
+    def states(self) -> dict[str, Floats]:
+        names = (f"{name}.rad_s" for name in self.scene.bodies.hinge_names)
+        return dict(zip(names, self.scene.velocity.T[6:], strict=True))
+
     def vitals(self) -> Vitals:
         scene = self.scene
         gravity = scene.medium(self._engine, 0).gravity_m_s2

@@ -129,6 +129,11 @@ class LinkageWorld(World):
     def measures(self) -> dict[str, Floats]:
         return self._task.measures(self._start, self.scene.state)
 
+    def states(self) -> dict[str, Floats]:
+        bodies, spin = self.scene.bodies, self.scene.state.spin
+        names = (f"{name} joint.rad_s" for name in bodies.names[1:])
+        return dict(zip(names, spin[1:] - spin[list(bodies.parents)], strict=True))
+
     def vitals(self) -> Vitals:
         bodies, state, ground = self.scene.bodies, self.scene.state, self.scene.ground
         corners = bodies.corners(state.x, state.y, state.angle)

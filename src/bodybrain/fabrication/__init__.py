@@ -1,0 +1,1 @@
+"""Bodies as solids to print, and brains as C."""
