@@ -3,7 +3,8 @@
     uv run python benchmarks/classics.py FOLDER PRESET SEEDS [KEY=VALUE]...
 
 SEEDS is a list such as 0,1,2. The rate is counted steps over the command's CPU time, which includes
-its start, test, audit and report. BipedalWalker-v3 is timed before the first seed and after the last.
+its start, test, audit and report. BipedalWalker-v3 is timed before the first seed and after the
+last.
 """
 
 import json

@@ -2,8 +2,9 @@
 
     uv run python benchmarks/printing.py COUNT [PRESET | RUN_FOLDER | sizes]...
 
-A preset's bodies are random ones that have drifted by 30 mutations. A run's are its generations' bests
-and its last population. Half go to STL and half to 3MF, and each file is checked as it is reloaded.
+A preset's bodies are random ones that have drifted by 30 mutations. A run's are its generations'
+bests and its last population. Half go to STL and half to 3MF, and each file is checked as it is
+reloaded.
 """
 
 import re
@@ -60,7 +61,8 @@ def sizes():
                 "export", path, "--format", form, "-o", path.with_name(f"{path.stem}{form}.{form}")
             )
             print(
-                f"{side} cubed, {fill:.0%} full, as {form}: {cost.cpu_s:.1f} CPU s, {cost.peak_mb:.0f} MB"
+                f"{side} cubed, {fill:.0%} full, as {form}: {cost.cpu_s:.1f} CPU s, "
+                f"{cost.peak_mb:.0f} MB"
             )
 
 

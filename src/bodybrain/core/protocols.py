@@ -117,14 +117,16 @@ class Climber(ABC):
 
     @abstractmethod
     def generations(self, children: int) -> int:
-        """How many make a round. It is a power of two, so that thinning a log keeps whole rounds."""
+        """How many make a round. It is a power of two, so that thinning a log keeps whole
+        rounds."""
 
     @abstractmethod
     def climb(
         self, parent: Genomes, best: Genomes, best_fitness: float, seeds: Seeds, slacks: Doubles
     ) -> Climb:
         """`seeds` is (generations, children): what `mutate` would have drawn. The first of the
-        fittest children is kept, unless it is worse than its parent by over its generation's slack."""
+        fittest children is kept, unless it is worse than its parent by over its generation's
+        slack."""
 
 
 class Variation(ABC):
@@ -277,7 +279,8 @@ class Task(Part):
     starts_loaded: ClassVar[bool] = False
     """Whether contacts start with energy in them, which the first step sets free."""
     shaped: ClassVar[bool] = False
-    """Whether training pays for more than the test does, so that their scores cannot be compared."""
+    """Whether training pays for more than the test does, so that their scores cannot be
+    compared."""
     quasi_static: ClassVar[bool] = False
     """Whether the audit should fault a gait that is lost at half the speed."""
     batch: ClassVar[int] = 256

@@ -19,8 +19,8 @@ class Line(NamedTuple):
 def read_sheet(path: Path, limit: int) -> list[Line]:
     """The header and the rows, all of one length.
 
-    Comments, empty rows, empty outer columns and a title above the header are left out. Where commas
-    do not part the cells, a comma between digits is a decimal point.
+    Comments, empty rows, empty outer columns and a title above the header are left out. Where
+    commas do not part the cells, a comma between digits is a decimal point.
     """
     lines = [
         (number, line)

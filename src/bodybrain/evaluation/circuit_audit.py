@@ -71,6 +71,6 @@ def _table_faults(netlist: Netlist, words: Packed) -> Check:
     return Check(
         "stuck-at faults",
         None,
-        f"{np.count_nonzero(shares == 0)} of {len(shares)} single faults leave it exact; on average "
-        f"{shares.mean():.1%} of the bits are then wrong, and at most {shares.max():.1%}",
+        f"{np.count_nonzero(shares == 0)} of {len(shares)} single faults leave it exact; on "
+        f"average {shares.mean():.1%} of the bits are then wrong, and at most {shares.max():.1%}",
     )

@@ -77,7 +77,10 @@ def _encodings(pins: Pins, robot: Robot) -> list[str]:
     for number, threshold in zip(pins.sensors, pins.thresholds, strict=True):
         sensor = ports.sensors[number]
         reading = f"{sensor.name!a} ({sensor.meaning!a})"
-        pulse = f"high from the start of each control step, for {pins.pulse_ticks} ticks times {reading}"
+        pulse = (
+            f"high from the start of each control step, for {pins.pulse_ticks} ticks times "
+            f"{reading}"
+        )
         lines.append(
             "input, "
             + (pulse if pins.pulse_ticks else f"high while {reading} is over {threshold:g}")

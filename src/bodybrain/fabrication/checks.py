@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import trimesh
@@ -23,7 +23,8 @@ from bodybrain.fabrication.solids import (
 
 RAYS = 400
 THIN_SHARE = 0.05
-"""Of a piece's surface, that may be thinner than a wall. The lips of holes and the tips of edges are."""
+"""Of a piece's surface, that may be thinner than a wall. The lips of holes and the tips of edges
+are."""
 
 
 class Figures(NamedTuple):
@@ -56,8 +57,8 @@ def check_part(part: Part, job: Job, settings: Print) -> Figures:
     for one, other in combinations(part.solids, 2):
         if (gap := one.min_gap(other, settings.clearance_mm)) < 0.98 * settings.clearance_mm:
             raise UserError(
-                f"Two pieces of '{part.name}' are {gap:.2g} mm apart, and would fuse. Raise {job.grow}, "
-                "or lower print.ball_mm."
+                f"Two pieces of '{part.name}' are {gap:.2g} mm apart, and would fuse. Raise "
+                f"{job.grow}, or lower print.ball_mm."
             )
     *sums, _ = np.sum(figures, axis=0).tolist()
     return Figures(*sums, min(row[3] for row in figures))  # type: ignore[call-arg]
@@ -92,7 +93,7 @@ def check_file(
 def _wall_mm(solid: Solid, mesh: trimesh.Trimesh, farthest_mm: float) -> float:
     """How far it is through the solid, from all but a small share of its surface."""
     points, faces = trimesh.sample.sample_surface(mesh, RAYS, seed=0)
-    depths = []
+    depths: list[Any] = []
     for point, normal in zip(points, mesh.face_normals[faces], strict=True):
         hits = solid.ray_cast(point - 1e-3 * normal, point - farthest_mm * normal)
         depths.append(np.linalg.norm(hits[0].position - point) if hits else farthest_mm)

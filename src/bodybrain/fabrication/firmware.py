@@ -1,4 +1,4 @@
-"""A brain as one C99 file. Each controller that has a form in C has a template, named for its module."""
+"""A brain as one C99 file. A controller's form in C is a template named for its module."""
 
 import re
 import textwrap

@@ -115,7 +115,7 @@ def printed_solid(piece: Piece) -> Solid:
 def servo_notes(
     kit: Kit, tree: LimbTree, scale: float, speeds: Mapping[str, float], settings: Print
 ) -> list[str]:
-    """A gait keeps its form if time shrinks with the root of the scale, and forces with the weight."""
+    """A gait keeps its form if time shrinks with the root of the scale, and force with weight."""
     built, servo = kit.as_built(settings.density_kg_m3), kit.servo
     powered = tree.hinges["torque_n_m"] > 0
     if not powered.any():
@@ -137,7 +137,10 @@ def servo_notes(
 
 def verdict(what: str, needed: float, offered: float, unit: str) -> str:
     enough = "enough" if needed <= 1.001 * offered else "NOT enough"
-    return f"The servo's {what} is {enough}: it has {offered:.3g} {unit}, and the gait takes up to {needed:.3g}."
+    return (
+        f"The servo's {what} is {enough}: it has {offered:.3g} {unit}, and the gait takes up to "
+        f"{needed:.3g}."
+    )
 
 
 def _check_sweep(piece: Piece, solid: Solid, parent: Piece, holder: Solid, settings: Print) -> None:
@@ -146,8 +149,9 @@ def _check_sweep(piece: Piece, solid: Solid, parent: Piece, holder: Solid, setti
         gap = holder.min_gap(solid.transform(_turned(piece, angle)[:3]), settings.clearance_mm)
         if gap < min(settings.clearance_mm, GAP_M / MM) - 0.01:
             raise UserError(
-                f"The part '{piece.name}' would hit '{parent.name}' at {np.degrees(angle):.0f} degrees. "
-                "Raise print.scale and print.bed_mm, or choose a smaller print.servo.case_mm."
+                f"The part '{piece.name}' would hit '{parent.name}' at {np.degrees(angle):.0f} "
+                "degrees. Raise print.scale and print.bed_mm, or choose a smaller "
+                "print.servo.case_mm."
             )
 
 

@@ -27,7 +27,8 @@ def volumes_of(part: Part) -> list[tuple[str, Solid]]:
 
 
 def three_mf_bytes(plate: Sequence[Part]) -> bytes:
-    """Each part is an object. Its materials are runs of its triangles, as PrusaSlicer keeps volumes."""
+    """Each part is an object. Its materials are runs of its triangles, as PrusaSlicer keeps
+    volumes."""
     objects, materials = [], list(dict.fromkeys(name for part in plate for name in part.materials))
     for part in plate:
         points, triangles, volumes = list[str](), list[str](), []

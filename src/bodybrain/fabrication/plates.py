@@ -20,8 +20,8 @@ def lay_out(job: Job, settings: Print) -> list[list[Part]]:
         low, high = part.bounds
         if ((size := high - low) > room + 1e-6).any():
             raise UserError(
-                f"The part '{part.name}' is {in_words(size)}, and the bed has room for {in_words(room)}. "
-                f"Lower {job.grow}, or raise print.bed_mm."
+                f"The part '{part.name}' is {in_words(size)}, and the bed has room for "
+                f"{in_words(room)}. Lower {job.grow}, or raise print.bed_mm."
             )
         if x + size[0] > room[0] + 1e-6:
             x, y = 0, y + row + MARGIN_MM

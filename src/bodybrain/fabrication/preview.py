@@ -64,8 +64,8 @@ def _scene(
     for part in parts if len(labels) > 1 else ():
         if part.name in labels:
             x, y, _ = ((part.bounds.mean(axis=0) @ _VIEW - (low + high) / 2) * zoom + size / 2) / 2
-            number = str(labels.index(part.name) + 1)
-            draw.text((x, y), number, "black", font, "mm", stroke_width=3, stroke_fill="white")
+            mark = str(labels.index(part.name) + 1)
+            draw.text((x, y), mark, "black", font, "mm", stroke_width=3, stroke_fill="white")
     return image
 
 

@@ -22,8 +22,8 @@ Trait = Literal["thinnest_mm", "motors", "torque_n_m"]
 
 
 class Printability(Settings):
-    """Limits on a body, scaled so that its longest part is `longest_mm`. One that is past any of them
-    ranks below all that are not, by how far past it is."""
+    """Limits on a body, scaled so that its longest part is `longest_mm`. One that is past any of
+    them ranks below all that are not, by how far past it is."""
 
     longest_mm: float = Field(200.0, gt=0, le=100_000)
     """Of a limb or a bar, or of a whole body of voxels or cells."""

@@ -33,7 +33,8 @@ class Printed(NamedTuple):
 
 
 def print_files(body: Any, form: str, settings: Print, speeds: Mapping[str, float]) -> Printed:
-    """`form` is "stl" or "3mf", and `speeds` the most that each joint reaches in the gait, if known.
+    """`form` is "stl" or "3mf", and `speeds` the most that each joint reaches in the gait, if
+    known.
 
     Raises `UserError` for a body that cannot be made printable.
     """
@@ -69,9 +70,9 @@ def job_of(body: Any, settings: Print, speeds: Mapping[str, float]) -> Job:
         left, right = kit.pieces[1:]
         spin = float(body.top_speed_m_s[0]) * scale / float(left.body[0].half_m[0])
         notes = [
-            f"The wheels are {np.linalg.norm(left.pose[:3, 3] - right.pose[:3, 3]) / MM:.0f} mm apart, "
-            f"and {2 * left.body[0].half_m[0] / MM:.0f} mm across. Dimples on the deck mark the sensors. "
-            "The servos must be of the kind that turns without end.",
+            f"The wheels are {np.linalg.norm(left.pose[:3, 3] - right.pose[:3, 3]) / MM:.0f} mm "
+            f"apart, and {2 * left.body[0].half_m[0] / MM:.0f} mm across. Dimples on the deck "
+            "mark the sensors. The servos must be of the kind that turns without end.",
             kits.verdict("speed", spin, kit.servo.speed_rad_s, "rad/s"),
         ]
     elif isinstance(body, KitTrees) and body.kits[0]:
@@ -83,8 +84,8 @@ def job_of(body: Any, settings: Print, speeds: Mapping[str, float]) -> Job:
         tree = from_linkage(body, FRICTION) if isinstance(body, Linkage) else body.trees[0]
         kit, scale = kits.fitted_kit(tree, settings)
         notes = [
-            "Each part is moved along its joint's axis, to clear its servo, so the kit is only like the "
-            "body that was simulated.",
+            "Each part is moved along its joint's axis, to clear its servo, so the kit is only "
+            "like the body that was simulated.",
             *kits.servo_notes(kit, tree, scale, speeds, settings),
         ]
     servos = sum(len(piece.servos) for piece in kit.pieces)
@@ -115,8 +116,8 @@ def _summary(plates: list[list[Part]], figures: Mapping[str, Figures], settings:
     hanging = sum(f.overhang_mm2 for f in own) / sum(f.area_mm2 for f in own)
     return (
         f"{what} {in_words(sizes[sizes.prod(axis=1).argmax()])}. Printed solid, it weighs "
-        f"{sum(_grams(f, settings) for f in own):,.1f} g. {hanging:.0%} of its surface overhangs by more "
-        "than 45 degrees."
+        f"{sum(_grams(f, settings) for f in own):,.1f} g. {hanging:.0%} of its surface overhangs "
+        "by more than 45 degrees."
     )
 
 
@@ -136,7 +137,8 @@ def _parts_list(
     }
     lines = [f"{number:3}. {rows[number]}" for number in sorted(rows)]
     fixing = (
-        "Screw each servo into its pocket, with its own two screws. Put its one-armed horn on, with the "
-        "servo and the joint both in the middle of their ranges, and glue the next part's pad onto it."
+        "Screw each servo into its pocket, with its own two screws. Put its one-armed horn on, "
+        "with the servo and the joint both in the middle of their ranges, and glue the next "
+        "part's pad onto it."
     )
     return "\n".join([*notes, "", *lines, "", fixing, ""])

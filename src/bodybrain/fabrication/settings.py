@@ -22,7 +22,8 @@ class Print(Settings):
     """Printed size over simulated size. By default life size, or the largest that fits the bed."""
 
     voxel_mm: float | None = Field(None, ge=0.1, le=1000)
-    """The side of a voxel, or the width of a cell. By default 10, or the largest that fits the bed."""
+    """The side of a voxel, or the width of a cell. By default 10, or the largest that fits the
+    bed."""
 
     depth: float = Field(1.0, gt=0, le=1000)
     """Of a flat body of voxels or cells, in those widths."""

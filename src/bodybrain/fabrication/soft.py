@@ -18,7 +18,8 @@ from bodybrain.morphology.voxels import Voxels
 
 VOXEL_MM = 10.0
 GROWTH = 0.004
-"""Of a voxel, on each side. Two that share only an edge would otherwise make a surface that is no solid's."""
+"""Of a voxel, on each side. Two that share only an edge would otherwise make a surface that is no
+solid's."""
 MOULD_MM = 3.0
 """The thickness of a mould's walls."""
 FINE = 3
@@ -116,10 +117,10 @@ def _smoothed(filled: Flags) -> Solid:
     level = float(np.quantile(field, 1 - filled.sum() * (2 * FINE) ** 3 / field.size)) * 0.999
     last, n = np.array(filled.shape) + 0.5, 2 * FINE
 
+    start = n + 0.25
+
     def depth(x: float, y: float, z: float) -> float:
-        return (
-            field.item(int(n * x + n + 0.25), int(n * y + n + 0.25), int(n * z + n + 0.25)) - level
-        )  # type: ignore[no-any-return]
+        return float(field[int(n * x + start), int(n * y + start), int(n * z + start)]) - level
 
     smooth = Manifold.level_set(depth, [-0.5, -0.5, -0.5, *last], 1 / FINE)
     return smooth.trim_by_plane([0, 0, 1], 0.5 / n)  # a flat foot, to stand on the bed

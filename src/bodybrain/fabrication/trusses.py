@@ -1,5 +1,5 @@
-"""A truss, printed in place. Each vertex is a hub with a socket for each of its bars, and each bar ends
-in two balls."""
+"""A truss, printed in place. Each vertex is a hub with a socket for each of its bars, and each bar
+ends in two balls."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,8 @@ from bodybrain.morphology.blocks import frame
 from bodybrain.morphology.truss import Trusses
 
 MOUTH_RAD = np.radians(42)
-"""Half the angle of a socket's opening. The ball is still held, and its bar can swing by about 15 degrees."""
+"""Half the angle of a socket's opening. The ball is still held, and its bar can swing by about 15
+degrees."""
 PASSES = 1500
 
 
@@ -65,15 +66,17 @@ def truss_job(bodies: Trusses, settings: Print) -> Job:
         bars.append(bar)
         seats += [f"{seat_mm:.0f}"] * bool(driven[number])
     notes = [
-        f"The scale is {scale:.3g}. It has {len(bars)} bars and {len(hubs)} hubs, which have moved by up "
-        f"to {np.linalg.norm(moved - places, axis=1).max():.1f} mm to make room for their sockets.",
+        f"The scale is {scale:.3g}. It has {len(bars)} bars and {len(hubs)} hubs, which have "
+        f"moved by up to {np.linalg.norm(moved - places, axis=1).max():.1f} mm to make room for "
+        "their sockets.",
         *[f"Its seats for actuators are {', '.join(seats)} mm long."] * bool(seats),
     ]
     return Job([Part("truss", [*hubs, *bars])], "print.scale", notes=notes)
 
 
 def _lying(places: Doubles) -> Doubles:
-    """With its flattest direction upright, and turned so as to take the smallest square of the bed."""
+    """With its flattest direction upright, and turned so as to take the smallest square of the
+    bed."""
     places = places - places.mean(axis=0)
     axes = np.linalg.eigh(places.T @ places)[1][:, ::-1]
     places = places @ (axes * np.linalg.det(axes))
@@ -91,7 +94,8 @@ def _spread(
 ) -> tuple[Doubles, Doubles]:
     """The hubs, and (bars, 2, 3) balls. Whatever is too close is pushed apart, until nothing is.
 
-    Each thing is a capsule between two points: a bar, a seat on it, a socket, or a hub's arm to one.
+    Each thing is a capsule between two points: a bar, a seat on it, a socket, or a hub's arm to
+    one.
     """
     count, bars = len(hubs), np.arange(len(ends))
     ways = hubs[ends[:, ::-1]] - hubs[ends]
@@ -155,7 +159,8 @@ def _spread(
 def _nearest(
     a: Doubles, b: Doubles, c: Doubles, d: Doubles
 ) -> tuple[tuple[Doubles, Doubles], Doubles]:
-    """How far along each of two segments their nearest points are, and the way from the second to the first."""
+    """How far along each of two segments their nearest points are, and the way from the second to
+    the first."""
     u, v, w = b - a, d - c, a - c
     uu, uv, vv, uw, vw = ((p * q).sum(axis=1) for p, q in ((u, u), (u, v), (v, v), (u, w), (v, w)))
     s = ((uv * vw - vv * uw) / (uu * vv - uv * uv + 1e-9)).clip(0, 1)
@@ -188,7 +193,8 @@ def _hub(centre: Doubles, balls: Doubles, far_balls: Doubles, sizes: _Sizes) -> 
 def _bar(
     start: Doubles, end: Doubles, driven: bool, sizes: _Sizes, settings: Print
 ) -> tuple[Solid, float]:
-    """A seat is an open cradle. Fix the actuator's ends to its two ends, and cut through its middle."""
+    """A seat is an open cradle. Fix the actuator's ends to its two ends, and cut through its
+    middle."""
     pose, length = _along(start, end)
     ball = Manifold.sphere(sizes.ball, ROUND)
     bar = union(

@@ -36,8 +36,9 @@ class KitTrees(LimbTrees):
 
 
 class PrintableLegs(SeparateBrain):
-    """A plate with mirrored pairs of legs, at print scale. Its sizes, the legs' places and angles, and
-    the joints' ranges evolve. Every piece has the shape and mass that it has when printed solid."""
+    """A plate with mirrored pairs of legs, at print scale. Its sizes, the legs' places and angles,
+    and the joints' ranges evolve. Every piece has the shape and mass that it has when printed
+    solid."""
 
     provides: ClassVar = frozenset({"limb bodies", "real vectors"})
 

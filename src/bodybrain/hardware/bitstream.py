@@ -21,7 +21,8 @@ CLOCK_PIN = "J3"
 HEADER_PINS = """
     R15 P16 P15 N16 M15 M16 L16 K15 K16 K14 J14 G14 F14 J15 H14 H16 G15 G16 F15 F16 E14 E16 D15 D16
     D14 C16 B16 R1 P1 P2 N3 N2 M2 M1 L3 L1 K3 K1 J2 J1 H2 G2 H1 F2 G1 E2 F1 D1 D2 C1 C2 B1 B2
-    R16 T15 T16 T13 T14 N12 P13 N10 M11 T11 P10 T10 R10 P8 P9 T9 R9 T7 T8 T6 R6 T5 R5 R3 R4 R2 T3 T1 T2
+    R16 T15 T16 T13 T14 N12 P13 N10 M11 T11 P10 T10 R10 P8 P9 T9 R9 T7 T8 T6 R6 T5 R5 R3 R4 R2
+    T3 T1 T2
 """
 """Of the default board, on its headers J2, J4 and J3."""
 _TOOLS = {
@@ -32,7 +33,8 @@ _TOOLS = {
 
 
 class Board(Settings):
-    """For `export`, as `--set board.KEY=VALUE`. The default is Lattice's iCE40-HX8K breakout board."""
+    """For `export`, as `--set board.KEY=VALUE`. The default is Lattice's iCE40-HX8K breakout
+    board."""
 
     device: Literal["lp384", "lp1k", "lp4k", "lp8k", "hx1k", "hx4k", "hx8k", "up3k", "up5k"] = (
         "hx8k"

@@ -83,8 +83,8 @@ class CGPCircuit(CGP, CircuitEncoding):
     """A circuit to start from instead: the path of a BLIF file."""
 
     guided: float = Field(0.15, ge=0, le=1)
-    """The share of mutations that rewire a gate to fit the table. They need a gate of two inputs, and
-    a truth table. The rest redraw random genes, until an active one has changed."""
+    """The share of mutations that rewire a gate to fit the table. They need a gate of two inputs,
+    and a truth table. The rest redraw random genes, until an active one has changed."""
 
     @property
     def guidance(self) -> float:

@@ -1,4 +1,4 @@
-"""What the kernels on a Cartesian genome share. Its rows are a netlist's cells, and then its sinks."""
+"""What the kernels on a Cartesian genome share. Its rows are a netlist's cells, then its sinks."""
 
 from typing import NamedTuple
 

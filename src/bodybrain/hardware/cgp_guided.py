@@ -181,7 +181,7 @@ def _lay_out(
     sprout: Gate,
     room: Bench,
 ) -> int:
-    """Spread the active nodes evenly over the genome, with the node after all that it could read."""
+    """Spread the active nodes over the genome, with the node after all that it could read."""
     first, numbers, placed = layout.first_cell, room.nets[1], 0
     total = count + (sprout[0] >= 0)
     for net in range(first):

@@ -39,7 +39,8 @@ def climb(
     states: Words,
     glances: Words,
 ) -> int:
-    """Gives the circuits simulated. A loss is minus the fitness, and `prices` are as `Goal` has them.
+    """Gives the circuits simulated. A loss is minus the fitness, and `prices` are as `Goal` has
+    them.
 
     `genomes` has the four rows named above, of which the first three start alike. `seeds` is
     (generations, children). A child may be worse than its parent by that generation's slack.
@@ -102,7 +103,8 @@ def _glance(
     glances: Words,
     room: Bench,
 ) -> int:
-    """The wrong bits in the first word, after a change to one row of the parent whose nets are known.
+    """The wrong bits in the first word, after a change to one row of the parent whose nets are
+    known.
 
     Only the nodes that the row has woken, and the active ones from it onwards, are evaluated.
     """
@@ -153,7 +155,7 @@ def _loss(
     states: Words,
     limit: float,
 ) -> tuple[float, bool]:
-    """It stops as soon as the loss must be over `limit`. Also gives whether a word was simulated."""
+    """It stops as soon as the loss must be over `limit`. Also gives whether it simulated."""
     ceiling, values, held = prices[4], room.values[0], CONSTANTS + layout.inputs
     cost = _cost(genes, layout, prices, and_nodes, active, count, values)
     if cost > limit:

@@ -1,5 +1,5 @@
-"""Whether a set of gates can express a table. With the constants 0 and 1 at hand, Post (1941) leaves
-only a few ways to fall short."""
+"""Whether a set of gates can express a table. With the constants 0 and 1 at hand, Post (1941)
+leaves only a few ways to fall short."""
 
 from collections.abc import Callable, Collection
 

@@ -57,8 +57,8 @@ class Cubes:
                 lines.setdefault(outputs[output], line)
         first, second = sorted((lines["0"], lines["1"]))
         return (
-            f"line {second} contradicts line {first} about '{self._outputs[output]}' for the inputs "
-            f"{bits}. Correct one. {self._hint}"
+            f"line {second} contradicts line {first} about '{self._outputs[output]}' for the "
+            f"inputs {bits}. Correct one. {self._hint}"
         ).strip()
 
 

@@ -44,7 +44,7 @@ class Design:
 
     @cached_property
     def names(self) -> tuple[list[str], list[str]]:
-        """The inputs' and the outputs', as distinct names that are plain in Verilog, BLIF and VCD."""
+        """The inputs' and the outputs', made distinct, and plain in Verilog, BLIF and VCD."""
         names: list[str] = []
         for given in (*self.pins.inputs, *self.pins.outputs):
             name = re.sub(r"[^A-Za-z0-9_]+", "_", given).strip("_")

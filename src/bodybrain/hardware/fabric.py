@@ -1,14 +1,15 @@
 """A small FPGA, whose genome is its configuration bits.
 
-Each cell of a grid is a lookup table of four inputs, and a flip-flop that samples it. Its 29 bits are
-the table's 16, three to route each input, and one that says whether the cell to the east sees the
-table or the flip-flop. An input reads one of eight wires:
+Each cell of a grid is a lookup table of four inputs, and a flip-flop that samples it. Its 29 bits
+are the table's 16, three to route each input, and one that says whether the cell to the east sees
+the table or the flip-flop. An input reads one of eight wires:
 
     0 to 2  the cells to the north-west, west and south-west, or pins in the first column
     3 to 6  the flip-flop of the cell itself, or of that to the north, south or east
     7       a pin
 
-The edges wrap around. Each row is wired to the pins nearest it, and the last column drives the outputs.
+The edges wrap around. Each row is wired to the pins nearest it, and the last column drives the
+outputs.
 """
 
 from functools import partial
@@ -50,7 +51,8 @@ class FabricCircuit(Fabric, CircuitEncoding):
 
 
 class FabricController(Fabric, Driver):
-    """The configuration bits of a grid of 4-input lookup tables, with flip-flops and local routing."""
+    """The configuration bits of a grid of 4-input lookup tables, with flip-flops and local
+    routing."""
 
 
 def _lower(

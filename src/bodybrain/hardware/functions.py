@@ -45,8 +45,8 @@ def _bits(rows: Sequence[Mapping[str, Any]], where: Callable[[int], str]) -> Any
     for number, row in enumerate(rows):
         if row.keys() != rows[0].keys() or any(bit not in (0, 1, None) for bit in row.values()):
             raise UserError(
-                f"{where(number)} there is {str(dict(row))[:200]}. Give the same signals each time, "
-                "as 0, 1, or None for don't care. Python's ~ makes -1 and -2: write 1 - a."
+                f"{where(number)} there is {str(dict(row))[:200]}. Give the same signals each "
+                "time, as 0, 1, or None for don't care. Python's ~ makes -1 and -2: write 1 - a."
             )
     return np.array(
         [[FREE if r[key] is None else r[key] for key in rows[0]] for r in rows], np.uint8

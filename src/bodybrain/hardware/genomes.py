@@ -1,4 +1,4 @@
-"""What all genomes of circuits share. Each can be the whole of an individual, or a robot's brain."""
+"""What all genomes of circuits share. Each can be a whole individual, or a robot's brain."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -20,9 +20,9 @@ Rows: TypeAlias = NDArray[np.int32]
 CONSTANTS = 2
 ARITY, TABLE, RAM, FIRST = range(4)
 COLUMNS = FIRST + 4
-"""A cell's row ends with its four arguments. Its table has a bit for each value of all four, with the
-first as the lowest bit, and does not depend on those past its arity. Cells that are marked as RAM
-and have the same arguments are the bits of one memory's word."""
+"""A cell's row ends with its four arguments. Its table has a bit for each value of all four, with
+the first as the lowest bit, and does not depend on those past its arity. Cells that are marked as
+RAM and have the same arguments are the bits of one memory's word."""
 ALL_ONES = 0xFFFF
 
 
@@ -70,7 +70,7 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Netlist:
-    """A batch of circuits with equally many inputs, outputs, flip-flops and cells. It comes first."""
+    """A batch of circuits with equally many inputs, outputs, flip-flops and cells."""
 
     inputs: int
     outputs: int

@@ -1,4 +1,4 @@
-"""A circuit as a robot's brain: from sensors to pins, through some ticks, and from pins to motors."""
+"""A circuit as a robot's brain: from sensors to pins, through some ticks, and on to motors."""
 
 from abc import abstractmethod
 from dataclasses import asdict, dataclass

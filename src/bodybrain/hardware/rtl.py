@@ -14,10 +14,11 @@ from bodybrain.hardware.words import Words
 
 
 def build(netlist: Netlist, enabled: bool = False) -> Any:
-    """A block of the first circuit, with inputs i0..., outputs o0..., flip-flops q0... and cells g0...
+    """A block of the first circuit, with inputs i0..., outputs o0..., flip-flops q0... and cells
+    g0...
 
-    If it is `enabled`, the flip-flops change only while the input `enable` is high. Every wire has a
-    name of ours, because PyRTL's own depend on what the process has built before.
+    If it is `enabled`, the flip-flops change only while the input `enable` is high. Every wire has
+    a name of ours, because PyRTL's own depend on what the process has built before.
     """
     block = pyrtl.Block()
     with pyrtl.set_working_block(block, no_sanity_check=True):

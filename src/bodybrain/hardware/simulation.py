@@ -25,7 +25,8 @@ class Machine(ABC):
 
     @abstractmethod
     def run(self, inputs: Words, cleared: Words, awake: Flags) -> Words:
-        """From (groups or 1, ticks, inputs) to (groups, ticks, sinks), as they are before each edge.
+        """From (groups or 1, ticks, inputs) to (groups, ticks, sinks), as they are before each
+        edge.
 
         `cleared` is (groups or 1, ticks): the lanes whose flip-flops are reset before that tick. A
         group that is not `awake` is skipped, and a flip-flop that is not live stays at 0.

@@ -72,8 +72,8 @@ def synthesise(target: Target, gates: Sequence[str]) -> Netlist:
 
 def too_large(gates: int) -> str:
     return (
-        f"The starting circuit has {gates:,} gates or more, and the limit is {MAX_NODES:,}. Add mux "
-        "to the gates, or give a smaller circuit as a BLIF file."
+        f"The starting circuit has {gates:,} gates or more, and the limit is {MAX_NODES:,}. Add "
+        "mux to the gates, or give a smaller circuit as a BLIF file."
     )
 
 
@@ -88,7 +88,8 @@ def _table(name: str) -> int:
 
 @cache
 def _cheapest(gates: tuple[str, ...], occur: int) -> Any:
-    """A formula that is `high` if `choice` and else `low`, in those of the eight cases that occur."""
+    """A formula that is `high` if `choice` and else `low`, in those of the eight cases that
+    occur."""
     return next((f for value, f in _formulas(gates).items() if not (value ^ 0xCA) & occur), None)
 
 

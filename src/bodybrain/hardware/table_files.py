@@ -1,4 +1,4 @@
-"""Reading truth tables: Berkeley PLA, packed .plu, IWLS .truth, and CSV, which can hold traces too."""
+"""Reading truth tables: Berkeley PLA, packed .plu, IWLS .truth, and CSV, also for traces."""
 
 import re
 from collections.abc import Iterator
@@ -202,14 +202,15 @@ def _row(row: Line, columns: range, widths: list[int]) -> str:
             if len(c) != w or not c or c.strip("01-")
         )
         raise UserError(
-            f"line {row.number} has the cell '{row.cells[next(wrong)][:40]}'. Each cell must be 0, 1 "
-            "or -, or a string of them as wide as the one above."
+            f"line {row.number} has the cell '{row.cells[next(wrong)][:40]}'. Each cell must be "
+            "0, 1 or -, or a string of them as wide as the one above."
         )
     return "".join(cells)
 
 
 def _complete_width(cubes: list[str]) -> int:
-    """The most leading columns that take all their values. Of a whole table, they are its inputs."""
+    """The most leading columns that take all their values. Of a whole table, they are its
+    inputs."""
     count = 0
     while count + 1 < len(cubes[0]):
         heads = {cube[: count + 1] for cube in cubes}

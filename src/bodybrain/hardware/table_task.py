@@ -42,8 +42,9 @@ class TableTask(Task):
     """The path of a .pla, .plu, .truth or .csv file."""
 
     minimise: Cost = "gates"
-    """"gates" and "and_nodes" count flip-flops too. "depth" is the longest path, and then the gates.
-    "faults" is the share of wrong bits under a stuck-at fault, summed over all such faults."""
+    """"gates" and "and_nodes" count flip-flops too. "depth" is the longest path, and then the
+    gates. "faults" is the share of wrong bits under a stuck-at fault, summed over all such
+    faults."""
 
     @property
     def varies(self) -> bool:

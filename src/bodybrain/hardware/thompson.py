@@ -1,9 +1,9 @@
 """Thompson's (1995) dynamic state machine, made synchronous.
 
 A RAM of 16 words is addressed by two inputs and by its own last word, whose two bits also drive the
-motors. Each of those six lines has a genetic latch: it passes freely, or is sampled by a clock whose
-rate evolves. Here a free line is a flip-flop on the fast base clock, and a latched one has the
-evolved clock as its enable. That clock is the carry out of an accumulator.
+motors. Each of those six lines has a genetic latch: it passes freely, or is sampled by a clock
+whose rate evolves. Here a free line is a flip-flop on the fast base clock, and a latched one has
+the evolved clock as its enable. That clock is the carry out of an accumulator.
 """
 
 from typing import Any, Literal
@@ -23,13 +23,14 @@ from bodybrain.hardware.pins import MAX_TICKS
 
 RAM_BITS, LATCHES, CLOCK_BITS = 32, 6, 16
 ACCUMULATOR = 10
-"""Bits. The evolved clock runs from 1/1024 of the base clock's rate up to all but the whole of it."""
+"""Bits. The evolved clock runs from 1/1024 of the base clock's rate up to all but the whole of
+it."""
 _FREE = table_of(lambda held, line, clock: line, 3)
 
 
 class Thompson(Driver):
-    """A state machine in 32 bits of RAM, with six genetic latches and an evolved clock. It needs two
-    input pins and two output pins."""
+    """A state machine in 32 bits of RAM, with six genetic latches and an evolved clock. It needs
+    two input pins and two output pins."""
 
     ticks: Count = Field(400, ge=1, le=MAX_TICKS)
     """Of the base clock, in each control step."""
@@ -43,8 +44,9 @@ class Thompson(Driver):
     def space(self, inputs: int, outputs: int, goal: Goal | None) -> Space:
         if (inputs, outputs) != (2, 2):
             raise UserError(
-                f"Thompson's machine has 2 input pins and 2 output pins, but this robot needs {inputs} "
-                f"and {outputs}. Choose two sensors with controller.sensors, or use 'cgp' or 'fabric'."
+                "Thompson's machine has 2 input pins and 2 output pins, but this robot needs "
+                f"{inputs} and {outputs}. Choose two sensors with controller.sensors, or use "
+                "'cgp' or 'fabric'."
             )
         width = RAM_BITS + LATCHES + CLOCK_BITS
         return Space(BitStrings(width, self.flips / width, np.float32), self._lower)
@@ -81,6 +83,6 @@ class Thompson(Driver):
 
 
 def clock_step(gray: Genomes) -> Genomes:
-    """What the accumulator gains in a tick. The Gray-coded genes span its range evenly in octaves."""
+    """What the accumulator gains in a tick. The Gray-coded genes are even in octaves."""
     number = (np.bitwise_xor.accumulate(gray, axis=1) << np.arange(CLOCK_BITS)[::-1]).sum(axis=1)
     return np.asarray(2 ** (ACCUMULATOR * number / (1 << CLOCK_BITS))).astype(np.int32)

@@ -1,4 +1,4 @@
-"""Boxes, cylinders and spheres in space, of which a kit's pieces are made. A pose is a 4 x 4 matrix."""
+"""Boxes, cylinders and spheres, of which a kit's pieces are made. A pose is a 4 x 4 matrix."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self

@@ -1,9 +1,9 @@
 """A tree of limbs as pieces to print, joined by servos and pins.
 
-A hinge's servo stands in a housing on the parent, and its horn lies in a pad on the child. The child is
-moved out along the hinge's axis until a plane parts it from its parent, so those two cannot meet at
-any angle. A planar body keeps its geometry, in layers. A limb with several hinges gets a small bracket
-between each two, and limbs that are welded together are one piece.
+A hinge's servo stands in a housing on the parent, and its horn lies in a pad on the child. The
+child is moved out along the hinge's axis until a plane parts it from its parent, so those two
+cannot meet at any angle. A planar body keeps its geometry, in layers. A limb with several hinges
+gets a small bracket between each two, and limbs that are welded together are one piece.
 """
 
 from dataclasses import dataclass, field
@@ -219,7 +219,7 @@ def _room(child: Piece, servo: Servo) -> list[Block]:
 
 def _house(piece: Piece, child: Piece, servo: Servo, clearance_m: float) -> None:
     seat, up = child.seat, child.seat[:3, 2]
-    base = -min(reach_m(piece.body, -up) + up @ seat[:3, 3], STRUT_M)
+    base = -min(reach_m(piece.body, -up) + float(up @ seat[:3, 3]), STRUT_M)
     piece.join(seat[:3, 3] + up * base * 0.6)
     if not child.hinge[4]:
         piece.fittings.append(rod(seat, PIN_M + 2 * WALL_M, (base, GAP_M)))
@@ -245,7 +245,7 @@ def _house(piece: Piece, child: Piece, servo: Servo, clearance_m: float) -> None
 def _mount(piece: Piece, parent: Piece, servo: Servo, clearance_m: float) -> None:
     """Move the piece out along its axis, and give it a post down to its horn or its parent."""
     up, powered = piece.seat[:3, 2], bool(piece.hinge[4])
-    down, floor = -up @ piece.pose[:3, :3], up @ piece.seat[:3, 3]
+    down, floor = -up @ piece.pose[:3, :3], float(up @ piece.seat[:3, 3])
     face, below = reach_m(piece.body, down), reach_m(piece.solid, down)
     if powered and below > face + 1e-6:  # the pad must clear what hangs below the body
         below += PAD_M
@@ -270,4 +270,4 @@ def _mount(piece: Piece, parent: Piece, servo: Servo, clearance_m: float) -> Non
     piece.fittings.append(rod(post, PIN_M + 2 * WALL_M, (start, end)))
     piece.cuts.append(rod(post, PIN_M + clearance_m, (top - MM, end + MM)))
     parent.cuts.append(rod(piece.seat, PIN_M + clearance_m, (bottom - MM, 2 * GAP_M)))
-    piece.pin_m = lowest - floor - start + reach_m(parent.body, -up) + floor + GAP_M
+    piece.pin_m = lowest - start + reach_m(parent.body, -up) + GAP_M

@@ -212,7 +212,7 @@ def exported(robot: Robot, name: str, options: Options) -> Exported:
         )
     if wrong := wrong_bits_of(robot):
         raise UserError(
-            f"This circuit is not exact: it gets {wrong:,} bits of its table wrong. Resume the search "
-            "with a larger budget, or run again with --set encoding.start=synthesis."
+            f"This circuit is not exact: it gets {wrong:,} bits of its table wrong. Resume the "
+            "search with a larger budget, or run again with --set encoding.start=synthesis."
         )
     return FORMATS[name].write(robot, options)

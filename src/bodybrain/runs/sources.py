@@ -98,7 +98,8 @@ def _with_files(table: Table, folder: Path) -> Table:
                 settings[key] = plan.model_dump(exclude_none=True)
             elif key not in ("body", "terrain") and path.suffix.lower() != ".toml":
                 raise UserError(
-                    f"{path} is of no kind that {section}.{key} reads. End its name with {', '.join(readers)}."
+                    f"{path} is of no kind that {section}.{key} reads. End its name with "
+                    f"{', '.join(readers)}."
                 )
             else:
                 settings[key] = read_toml(path)

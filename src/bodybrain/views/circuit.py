@@ -25,7 +25,7 @@ _COLOURS = {"input": THEME["limb"], "output": THEME["torso"], "state": THEME["tu
 
 @styled
 def schematic(design: Design) -> Figure:
-    """Signals run from left to right. A flip-flop is at both ends: its output, and its next value."""
+    """Signals run from left to right. A flip-flop's output and its next value are at the ends."""
     netlist, (inputs, outputs) = design.netlist, design.names
     states, cells = [f"q{n}" for n in range(netlist.flip_flops)], netlist.listing()
     labels = ["0", "1", *inputs, *states]

@@ -13,8 +13,8 @@ STILL = 0.1
 
 
 class Centring(ArenaTask):
-    """The mean over the episode of two bells, one along x and one along y, less 1 while standing still.
-    Each is 1 in the middle of the box, and 0.1 where the robot touches its wall."""
+    """The mean over the episode of two bells, one along x and one along y, less 1 while standing
+    still. Each is 1 in the middle of the box, and 0.1 where the robot touches its wall."""
 
     def world(self, bodies: Wheeled, engine: Engine, conditions: Conditions) -> World:
         return _Centring(self, bodies, engine, conditions)
