@@ -39,15 +39,15 @@ def in_words(size_mm: Sequence[float] | np.ndarray) -> str:
 
 
 def _lying(part: Part, settings: Print) -> Part:
-    """On whichever of its six sides fits, has a face on the bed, and needs the least support."""
+    """On whichever of its six sides fits, and is lowest, steadiest and in least need of support."""
     points, triangles = mesh_of(union(part.solids))
 
-    def trouble(turn: np.ndarray) -> tuple[bool, bool, float]:
+    def trouble(turn: np.ndarray) -> tuple[bool, float]:
         turned = points @ turn.T
         size, foot = np.ptp(turned, axis=0), turned[turned[:, 2] < turned[:, 2].min() + 0.01]
         tippy = np.ptp(foot[:, :2], axis=0).min() < 2
-        effort = overhang_mm2(turned, triangles) + 30 * size[2] + 0.01 * size[1]
-        return bool((size > settings.room_mm).any()), bool(tippy), effort
+        effort = overhang_mm2(turned, triangles) + 150 * size[2] + 0.01 * size[1]
+        return bool((size > settings.room_mm).any()), effort + 1000 * tippy
 
     pose = np.eye(4)
     pose[:3, :3] = min(Rotation.create_group("O").as_matrix().round(), key=trouble)
