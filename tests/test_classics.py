@@ -132,7 +132,8 @@ def test_stages_carry_the_population_and_repeat_across_a_pause(tmp_path, optimis
     settings = TINY | {"stages": STAGES, "search.name": optimiser, "budget.generations": 6}
     config, searches = searched("navigation", **settings)
     steps = np.diff([search.totals.steps for search in searches])
-    assert_array_equal(steps, 16 * np.array([10, 80, 80, 160, 160]))
+    challenge = 4 * 40 * np.array([0, 0, 0, 1, 0])
+    assert_array_equal(steps, 16 * np.array([10, 80, 80, 160, 160]) + challenge)
 
     asked = []
     monkeypatch.setattr(

@@ -267,7 +267,8 @@ def test_the_printable_walker_walks_in_pybullet_as_its_exported_meshes(tmp_path,
         zip(robot.iter("link"), kit.pieces, shapes, strict=True)
     ):
         mass = 1240e-9 * mesh.volume + 0.009 * len(piece.servos)
-        assert mass == pytest.approx(tree.limbs["mass_kg"][number], rel=0.25)
+        # The model counts twice where blocks overlap, and leaves out the smaller holes.
+        assert 0 < tree.limbs["mass_kg"][number] - mass < 0.004 + 0.03 * mass
         link.find("inertial/mass").set("value", str(mass))
         # Bullet needs convex shapes, so the mesh is cut up. The servos stay as boxes.
         for n, (collision, block) in enumerate(

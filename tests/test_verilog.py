@@ -163,11 +163,11 @@ def test_a_bitstream_for_an_evolved_controller(tmp_path, cli):
 
 
 def test_a_board_that_will_not_do_is_refused(tmp_path):
-    assert len(set(HEADER_PINS.split())) == 81
+    assert len(set(HEADER_PINS.split())) == 82
     with pytest.raises(UserError, match=r"needs board\.pins"):
         Board(device="up5k").constraints(["a"])
-    with pytest.raises(UserError, match="82 ports"):
-        Board().constraints([f"p{n}" for n in range(82)])
+    with pytest.raises(UserError, match="83 ports"):
+        Board().constraints([f"p{n}" for n in range(83)])
     (tmp_path / "mine.pcf").write_text("set_io a 1\n")
     with pytest.raises(UserError, match="no pin for b, c"):
         Board(pins=tmp_path / "mine.pcf").constraints(["a", "b", "c"])

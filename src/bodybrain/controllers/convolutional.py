@@ -85,7 +85,7 @@ class Convolutional(Wired):
 
     def program(self, ports: Ports) -> tuple[Callable[..., None], Sequence[int], int]:
         line, rest = self._split(ports)
-        rows = len(line) + self.shapes(ports)["motor_weights"][1]
+        rows = len(line) + self.shapes(ports)["motor_weights"][1] - 1
         return _step, [len(line), self.width, self.pool, *line, *rest], rows
 
     def _split(self, ports: Ports) -> tuple[list[int], list[int]]:
