@@ -20,7 +20,7 @@ from bodybrain.hardware.goals import fault_shares
 from bodybrain.hardware.netlist import GATES, Builder
 from bodybrain.hardware.simulation import grouped, machine
 from bodybrain.hardware.thompson import Thompson, clock_step
-from bodybrain.runs.evolution import Search
+from bodybrain.runs.search import Search
 from bodybrain.runs.sources import load_config
 from conftest import stored
 

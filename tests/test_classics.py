@@ -13,13 +13,15 @@ import bodybrain
 from bodybrain import UserError
 from bodybrain.controllers.none import NoBrain
 from bodybrain.controllers.normalise import first_moments, input_scale
+from bodybrain.core.pictures import Traces
 from bodybrain.core.protocols import Brains
-from bodybrain.core.records import Individual, Traces
+from bodybrain.core.records import Individual
 from bodybrain.core.registry import PARTS
 from bodybrain.core.seeds import episode_seeds
 from bodybrain.evaluation.dynamics import attractors
 from bodybrain.evaluation.robot import Robot
-from bodybrain.runs.evolution import Search, evolve
+from bodybrain.runs.evolution import evolve
+from bodybrain.runs.search import Search
 from bodybrain.runs.sources import load_config
 from conftest import TINY, stored, tiny_run
 

@@ -8,6 +8,7 @@ from bodybrain.controllers.feedforward import FeedForward
 from bodybrain.controllers.neurons import Neurons
 from bodybrain.controllers.phases import Phases
 from bodybrain.controllers.shared import Shared
+from bodybrain.core.registry import OF_AN_EXPERIMENT as KINDS
 from bodybrain.core.registry import PARTS, find, names
 from bodybrain.engines.mujoco import MuJoCoEngine
 from bodybrain.genomes.cells import CellBodies
@@ -64,7 +65,7 @@ FAMILIES = {
             sensors=[{"kind": "infrared"}, {"kind": "light", "bearings_deg": [45, -45]}]
         ),
     },
-    "table": {k: part for k, part in load_config("circuit", {}).parts.items() if k != "search"},
+    "table": {k: part for k, part in load_config("circuit", {}).parts.items() if k in KINDS},
     "limbs": {
         "task": Walk(steps=10, settling_steps=2),
         "encoding": Graph(),
@@ -96,7 +97,7 @@ SERVES = {
     ),
     **dict.fromkeys(("gasnet", "cpg", "modular", "trees"), "linkage poles wheeled"),
     "convolutional": "linkage limbs wheeled",
-    **dict.fromkeys(("direct/wheeled", "bits/wheeled", "braitenberg"), "wheeled"),
+    **dict.fromkeys(("direct/wheeled", "bits/wheeled", "braitenberg", "boids"), "wheeled"),
     **dict.fromkeys(("direct/brain", "bits/brain"), "poles"),
     "bits": "linkage",
     "bits/limbs": "limbs",
@@ -109,6 +110,15 @@ SERVES = {
     "thompson": "wheeled",
     "pybullet": "",  # these two are slow, and have tests of their own
     "evogym": "",
+}
+
+PRESET_OF = {
+    "approach": "gantry-vision",
+    "maze": "t-maze",
+    "centring": "thompson",
+    "flocking": "boids",
+    "foraging": "collective-foraging",
+    "duel": "body-duel",
 }
 
 
@@ -131,6 +141,8 @@ def test_part(kind, name, family):
         settings, parts["controller"] = {"body": BALANCE_BOT}, FeedForward(hidden=())
     if name == "printable":
         settings, parts["controller"] = {"pairs": 1, "mutation_size": 0.05}, FeedForward(hidden=())
+    if name == "boids":
+        parts = {kind: load_config(name, {"task.steps": 30}).parts[kind] for kind in KINDS}
     if name == "thompson":
         settings = {"sensors": ["light"], "ticks": 30, "pulse_ticks": 20}
     if (kind, name) == ("controller", "cgp"):
@@ -146,12 +158,9 @@ def test_task(name):
         return testing.check_task(task(), encoding=load_config(name, {}).experiment.encoding)
     if name == "table":
         return testing.check_task(**FAMILIES["table"])
-    if name == "animat" or issubclass(task, ArenaTask):
-        preset = {"approach": "gantry-vision", "maze": "t-maze", "centring": "thompson"}.get(
-            name, name
-        )
-        parts = load_config(preset, {"task.steps": 60}).parts
-        return testing.check_task(**{k: part for k, part in parts.items() if k != "search"})
+    if name in ("animat", "duel") or issubclass(task, ArenaTask):
+        parts = load_config(PRESET_OF.get(name, name), {"task.steps": 60}).parts
+        return testing.check_task(**{kind: parts[kind] for kind in KINDS})
     family = {"voxel3d": "solid", "truss": "truss", "tissue": "tissue", "double-pole": "poles"}.get(
         name, "flat"
     )

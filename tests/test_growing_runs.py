@@ -20,7 +20,8 @@ from bodybrain.evaluation.audit import audit
 from bodybrain.evaluation.rollout import Rollout
 from bodybrain.morphology.linkage_plan import LinkagePlan
 from bodybrain.runs import evolution, pedigree
-from bodybrain.runs.evolution import Search, evolve
+from bodybrain.runs.evolution import evolve
+from bodybrain.runs.search import Search
 from bodybrain.runs.sources import PRESETS, load_config
 from bodybrain.tasks.truss import TrussTask
 from bodybrain.tasks.walker import Walker

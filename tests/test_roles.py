@@ -8,7 +8,8 @@ from bodybrain import Noise, testing
 from bodybrain.core.protocols import Task, World
 from bodybrain.core.records import Port, Ports
 from bodybrain.evaluation.rollout import Rollout
-from bodybrain.runs.evolution import Search, evolve
+from bodybrain.runs.evolution import evolve
+from bodybrain.runs.search import Search
 from bodybrain.runs.sources import load_config
 
 

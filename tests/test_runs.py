@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 import bodybrain
 from bodybrain.core.registry import PARTS
 from bodybrain.evaluation.rollout import Rollout
-from bodybrain.runs.evolution import Row, Search, evolve, thinned
+from bodybrain.runs.evolution import evolve
+from bodybrain.runs.search import Row, Search, thinned
 from bodybrain.runs.sources import load_config
 from bodybrain.tasks.walker import Walker
 from conftest import TINY, command, shell, tiny_run

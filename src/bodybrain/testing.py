@@ -118,7 +118,7 @@ def _default(kind: str, **settings: Any) -> Any:
 
 
 def _experiment(**parts: Any) -> Experiment:
-    defaults = {kind: _default(kind) for kind in registry.PARTS if kind != "search"}
+    defaults = {kind: _default(kind) for kind in registry.OF_AN_EXPERIMENT}
     return Experiment(**defaults | parts)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 from numpy.random import Generator
 
 from bodybrain.core.arrays import Flags, Floats, Indices, Seeds
@@ -33,6 +34,20 @@ class Forwarding(Variation):
 
     def climber(self) -> Climber | None:
         return self._variation.climber()
+
+
+class Seeded(Forwarding):
+    """Its random genomes are the founders. Any more that are asked for are their mutants."""
+
+    def __init__(self, variation: Variation, founders: Genomes) -> None:
+        super().__init__(variation)
+        self._founders = founders
+
+    def random(self, count: int, rng: Generator) -> Genomes:
+        genomes, known = self._founders[np.arange(count) % len(self._founders)], len(self._founders)
+        if count > known:
+            genomes[known:] = self.mutate(genomes[known:], rng)
+        return genomes
 
 
 class Wrapped(Brains):

@@ -3,7 +3,7 @@
 import math
 
 from bodybrain.core.jit import inline
-from bodybrain.core.lanes import Lanes, as_bits, as_float, floor, maximum, minimum, to_float
+from bodybrain.core.lanes import Lanes, as_bits, as_float, floor, maximum, minimum, to_float, where
 
 
 @inline
@@ -42,3 +42,14 @@ def log2(value: Lanes) -> Lanes:
     m = as_float(bits & 0x007FFFFF | 0x3F800000) - 1
     series = 1.4425321 + m * (-0.71609153 + m * (0.43948596 + m * (-0.22500965 + m * 0.05919897)))
     return to_float(bits >> 23) - 127 + m * series
+
+
+@inline
+def atan2(y: Lanes, x: Lanes) -> Lanes:
+    """Within 2e-5 rad."""
+    t = minimum(abs(x), abs(y)) / maximum(maximum(abs(x), abs(y)), 1e-30)
+    s = t * t
+    angle = t * (0.999866 + s * (-0.3302995 + s * (0.180141 + s * (-0.085133 + s * 0.0208351))))
+    angle = where(abs(y) > abs(x), math.pi / 2 - angle, angle)
+    angle = where(x < 0, math.pi - angle, angle)
+    return where(y < 0, -angle, angle)

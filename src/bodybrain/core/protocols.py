@@ -1,4 +1,4 @@
-"""The five parts of an experiment, and the objects that they build.
+"""The parts of an experiment, and the objects that they build.
 
 A part is a frozen table of settings with methods. It holds nothing that changes, so it can be
 sent to a worker or written back as TOML. `bodybrain.testing` checks a part against its contract.
@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats, Indices, Seeds
+from bodybrain.core.pictures import Picture
 from bodybrain.core.records import (
     Candidates,
     Climb,
     Conditions,
     Genomes,
     Interface,
-    Picture,
     Ports,
     Results,
     State,
@@ -244,6 +244,9 @@ class World(ABC):
         """Named (batch,) variables of the present state, for plots."""
         return {}
 
+    def signal_name(self, number: int) -> str:
+        return str(number)
+
     def costs(self) -> list[Floats]:
         """(batch,) for each of the task's `cost_names`."""
         return []
@@ -266,6 +269,17 @@ class Task(Part):
     """Raised by any change that moves scores, and stored with each run."""
     roles: ClassVar[int] = 1
     """Robots in each episode."""
+    sides: ClassVar[tuple[str, ...]] = ()
+    """In a contest, the names of its two roles."""
+    symmetric: ClassVar[bool] = False
+    """Whether they have the same job."""
+    bouts: ClassVar[int] = 10
+    """How many it takes to compare two of its robots, in a master tournament."""
+    pays_jointly: ClassVar[bool] = False
+    """Whether all the robots of a team always get the same score."""
+    activities: ClassVar[tuple[str, ...]] = ()
+    """What a robot of a team may be doing. Its world's `states` then give the number of each one's
+    "activity", and of its "signal" if it has any."""
     physical: ClassVar[bool] = True
     """Whether there is any physics, for an engine to simulate and the audit to check."""
     embodied: ClassVar[bool] = True
@@ -331,6 +345,11 @@ class Optimiser(Part):
 
     population: Count = Field(256, ge=2, le=100_000)
     """Genomes evaluated in each generation."""
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """Those of the task's that it is told too, as columns after the objectives."""
+        return ()
 
     @abstractmethod
     def start(self, variation: Variation, rng: Generator) -> State: ...

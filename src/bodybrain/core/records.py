@@ -1,6 +1,6 @@
 """The records that pass between parts. Units are SI, and the batch comes last unless stated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -8,14 +8,24 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bodybrain.core.arrays import Doubles, Flags, Floats, Indices, Seeds
-from bodybrain.core.errors import index_of
+from bodybrain.core.arrays import Doubles, Floats, Indices, Seeds
 
 Genomes: TypeAlias = NDArray[Any]
 """(count, genes). An encoding whose genomes vary in length pads them to its cap."""
 
 State: TypeAlias = Mapping[str, NDArray[Any]]
 """Named arrays, which a checkpoint stores as they are."""
+
+
+def nested(name: str, state: State) -> dict[str, NDArray[Any]]:
+    """`state` as a group of a larger one."""
+    return {f"{name}/{key}": array for key, array in state.items()}
+
+
+def within(name: str, state: State) -> dict[str, NDArray[Any]]:
+    """The group that was `nested` under that name."""
+    prefix = f"{name}/"
+    return {key.removeprefix(prefix): a for key, a in state.items() if key.startswith(prefix)}
 
 
 @dataclass(frozen=True)
@@ -96,6 +106,8 @@ class Conditions:
     """These four are factors."""
     faults: float = 0.0
     """The chance that a circuit has a stuck-at fault."""
+    scripted: int | None = None
+    """In a contest, the role that the task fills from its own fixed panel of opponents."""
 
 
 TEST, TRAINING = Conditions(), Conditions(training=True)
@@ -141,11 +153,32 @@ class Individual:
     scale: InputScale
     fitness: float
     generation: int
+    rival: NDArray[Any] | None = None
+    """In a contest, the other side's genome of the same generation."""
+    role: int = 0
+    """In a contest, its own side."""
 
-    def trials(self, seeds: Seeds, roles: int, conditions: Conditions) -> "Trials":
-        """One episode for each seed, with this genome in every role."""
-        cast = np.zeros((len(seeds), roles), np.intp)
-        return Trials(self.genome[None], cast, seeds, conditions, self.scale)
+    def trials(
+        self, seeds: Seeds, roles: int, conditions: Conditions, panel: bool = True
+    ) -> "Trials":
+        """One episode for each seed, with this genome in every role. In a contest it meets the
+        task's `panel`, or else its rival."""
+        genomes, cast = self.genome[None], np.zeros((len(seeds), roles), np.intp)
+        if self.rival is not None and panel:
+            conditions = replace(conditions, scripted=1 - self.role)
+        elif self.rival is not None:
+            genomes, cast[:, 1 - self.role] = np.array([self.genome, self.rival]), 1
+        return Trials(genomes, cast, seeds, conditions, self.scale)
+
+    def own(self, results: "Results") -> "Results":
+        """Without its opponents'."""
+        return results if self.rival is None else results.each(lambda a: a[:, [self.role]])
+
+    def swapped(self) -> Self:
+        """Its rival, whose fitness is not known."""
+        assert self.rival is not None
+        other: Any = {"genome": self.rival, "rival": self.genome, "role": 1 - self.role}
+        return replace(self, **other, fitness=np.nan)
 
 
 @dataclass(frozen=True)
@@ -157,7 +190,8 @@ class Candidates:
     generations: int = 1
     evaluations: int = 0
     steps: int = 0
-    """An optimiser that has fused generations says how many these end, and what it simulated."""
+    """An optimiser that has fused generations says how many these end, and what it simulated.
+    A second population's candidates end no generation."""
 
 
 class Climb(NamedTuple):
@@ -183,10 +217,11 @@ class Trials:
         return len(self.seeds)
 
     def __getitem__(self, which: slice) -> Self:
-        """Some of the trials, with only the span of genomes that they use."""
-        cast = self.cast[which]
-        first, genomes = cast.min(), self.genomes[: cast.max() + 1]
-        return replace(self, genomes=genomes[first:], cast=cast - first, seeds=self.seeds[which])
+        """Some of the trials, with only the genomes that they use."""
+        rows, cast = np.unique(self.cast[which], return_inverse=True)
+        whole = rows[-1] - rows[0] + 1 == len(rows)  # a span needs no copy
+        genomes = self.genomes[rows[0] : rows[-1] + 1] if whole else self.genomes[rows]
+        return replace(self, genomes=genomes, cast=cast, seeds=self.seeds[which])
 
 
 @dataclass(frozen=True)
@@ -208,10 +243,14 @@ class Results:
         """(trials,), averaged over roles."""
         return np.asarray(self.objectives[..., 0].mean(axis=1))
 
-    def take(self, trials: Indices) -> Self:
-        measures = {name: values[trials] for name, values in self.measures.items()}
-        arrays = {name: a[trials] for name, a in vars(self).items() if name != "measures"}
+    def each(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Self:
+        measures = {name: change(values) for name, values in self.measures.items()}
+        arrays = {name: change(a) for name, a in vars(self).items() if name != "measures"}
         return type(self)(measures=measures, **arrays)
+
+    def regrouped(self, robots: Indices) -> Self:
+        """With the axes of `robots`, in which role `r` of trial `i` is `i * roles + r`."""
+        return self.each(lambda a: a.reshape(-1, *a.shape[2:])[robots])
 
     @classmethod
     def join(cls, pieces: Sequence[Self]) -> Self:
@@ -239,95 +278,3 @@ class Vitals:
     """None for a body that can touch nothing."""
     joint_gap_m: Floats | None = None
     """None for a body that has no joints."""
-
-
-@dataclass(frozen=True)
-class Overhead:
-    """What never moves in a world that is seen from above. Later shapes lie on top."""
-
-    size_m: tuple[float, ...]
-    outlines: tuple[Floats, ...]
-    """Each is (corners, 2)."""
-    materials: tuple[str, ...]
-    """Names, or colours such as "#ff8800"."""
-
-
-@dataclass(frozen=True)
-class Picture:
-    """One robot and its ground at one moment, in a form that any view can draw."""
-
-    names: tuple[str, ...]
-    outlines: Floats
-    """(parts, corners, dimensions). In space, the parts are faces, anticlockwise from outside."""
-    joints: Floats
-    """(joints, 2)"""
-    touching: Flags
-    """(parts,)"""
-    ground: Floats
-    """(points, 2): a line from left to right, which goes on level past its ends."""
-    materials: tuple[str, ...] = ()
-    """What each part is made of, if that is how to colour it."""
-    actuation: Floats | None = None
-    """(parts,): each muscle's command, from -1 to 1."""
-    others: int = 0
-    """How many of the last parts are not the robot's: soft ground and loose objects."""
-    scenery: Floats | None = None
-    """(parts, corners, 2): what never moves."""
-    water: bool = False
-    """Whether the robot is in open water, where the ground is not to be drawn."""
-    growing: bool = False
-    """Whether this is a stage of its growth, during which the episode's time stands still."""
-    overhead: Overhead | None = None
-
-    @property
-    def robot(self) -> Floats:
-        """The outlines of the robot's own parts."""
-        return self.outlines[: len(self.outlines) - self.others]
-
-
-@dataclass(frozen=True)
-class Traces:
-    """Named (steps, robots) signals, which are NaN once a robot's episode has ended."""
-
-    sensors: Mapping[str, Floats]
-    neurons: Mapping[str, Floats]
-    motors: Mapping[str, Floats]
-    states: Mapping[str, Floats]
-
-    def __getitem__(self, name: str) -> Floats:
-        signals = {**self.states, **self.sensors, **self.neurons, **self.motors}
-        return list(signals.values())[index_of(name, list(signals), "signal")]
-
-
-@dataclass(frozen=True)
-class Recording:
-    """One episode, with a picture and the fitness so far for each control step."""
-
-    pictures: Sequence[Picture]
-    fitness: Sequence[float]
-    step_s: float
-    traces: Traces | None = None
-    """With a row for each picture that is not of growth."""
-
-    @property
-    def times_s(self) -> Doubles:
-        steps = np.cumsum([not picture.growing for picture in self.pictures]) - 1
-        return np.asarray(steps.clip(0) * self.step_s)
-
-    @property
-    def gait(self) -> Self:
-        """Without the stages of growth."""
-        kept = [n for n, picture in enumerate(self.pictures) if not picture.growing]
-        pictures, fitness = [self.pictures[n] for n in kept], [self.fitness[n] for n in kept]
-        return replace(self, pictures=pictures, fitness=fitness)
-
-
-@dataclass(frozen=True)
-class Descent:
-    """A line of ancestors, the earliest first."""
-
-    generations: Sequence[int]
-    fitness: Sequence[float]
-    crossed: Sequence[bool]
-    poses: Mapping[int, Picture]
-    """Of some of them, by their places in the line."""

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.protocols import Controller, Encoding, Engine, Optimiser, Part, Task
+from bodybrain.core.schedule import Schedule
 
 BASES: dict[str, type[Part]] = {
     "encoding": Encoding,
@@ -17,7 +18,9 @@ BASES: dict[str, type[Part]] = {
     "task": Task,
     "engine": Engine,
     "search": Optimiser,
+    "schedule": Schedule,
 }
+OF_AN_EXPERIMENT = ("encoding", "controller", "task", "engine")
 
 PARTS = {
     "encoding": {
@@ -61,6 +64,7 @@ PARTS = {
         "trees": "bodybrain.controllers.trees:Trees",
         "neurons": "bodybrain.controllers.neurons:Neurons",
         "braitenberg": "bodybrain.controllers.braitenberg:Braitenberg",
+        "boids": "bodybrain.controllers.boids:Boids",
         "cgp": "bodybrain.hardware.cgp:CGPController",
         "fabric": "bodybrain.hardware.fabric:FabricController",
         "thompson": "bodybrain.hardware.thompson:Thompson",
@@ -90,6 +94,15 @@ PARTS = {
         "maze": "bodybrain.tasks.arena.maze:Maze",
         "cleaning": "bodybrain.tasks.arena.cleaning:Cleaning",
         "centring": "bodybrain.tasks.arena.centring:Centring",
+        "flocking": "bodybrain.tasks.teams.flocking:Flocking",
+        "path-formation": "bodybrain.tasks.teams.shuttling:PathFormation",
+        "signalling": "bodybrain.tasks.teams.shuttling:Swapping",
+        "foraging": "bodybrain.tasks.teams.foraging:Foraging",
+        "food-poison": "bodybrain.tasks.teams.food:FoodAndPoison",
+        "swarm-bots": "bodybrain.tasks.teams.gripped:MovingAsOne",
+        "predator-prey": "bodybrain.tasks.contests.pursuit:PredatorAndPrey",
+        "stay-behind": "bodybrain.tasks.contests.pursuit:StayBehind",
+        "duel": "bodybrain.tasks.contests.duel:Duel",
         "table": "bodybrain.hardware.table_task:TableTask",
     },
     "engine": {
@@ -108,6 +121,13 @@ PARTS = {
         "nsga2": "bodybrain.search.nsga2:NSGA2",
         "afpo": "bodybrain.search.afpo:AgeFitnessPareto",
         "one-plus-lambda": "bodybrain.search.one_plus_lambda:OnePlusLambda",
+    },
+    "schedule": {
+        "plain": "bodybrain.schedules.plain:Plain",
+        "teams": "bodybrain.schedules.teams:Teams",
+        "recent": "bodybrain.schedules.champions:Recent",
+        "archive": "bodybrain.schedules.champions:Archive",
+        "generalist": "bodybrain.schedules.generalist:Generalist",
     },
 }
 

@@ -1,6 +1,7 @@
 """Wheeled robots in Box2D. Here a robot that runs into something slides along it, or shoves it."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import Box2D
@@ -51,6 +52,22 @@ class _Episode:
             (x, y, heading), radius = scene.pose[:, column].tolist(), scene.bodies.radius_m[column]
             self._robots[column] = self._disc(Box2D.b2_dynamicBody, x, y, float(radius))
             self._robots[column].angle = heading
+        if scene.crew.grip != "none":
+            self._grip(list(self._robots.values()))
+
+    def _grip(self, robots: list[Any]) -> None:
+        """Rigid grips are pins in one frame, which weighs as much as a robot."""
+        links = list(pairwise([*robots, robots[0]]))[: self._scene.crew.loose_links]
+        for a, b in links:
+            ends = {"anchorA": a.position, "anchorB": b.position, "collideConnected": True}
+            self._world.CreateDistanceJoint(bodyA=a, bodyB=b, **ends)
+        if not links:
+            places = np.array([tuple(robot.position) for robot in robots])
+            frame = self._world.CreateDynamicBody(position=places.mean(axis=0).tolist())
+            mass, spread = robots[0].mass, float(places.var(axis=0).sum())
+            frame.massData = Box2D.b2MassData(mass=mass, I=mass * spread, center=(0, 0))
+            for robot in robots:
+                self._world.CreateRevoluteJoint(bodyA=frame, bodyB=robot, anchor=robot.position)
 
     def step(self, running: Flags, substeps: int) -> None:
         scene, step_s = self._scene, self._scene.control_step_s / substeps

@@ -11,8 +11,9 @@ from bodybrain.core import registry
 from bodybrain.core.arrays import WIDTH, Doubles
 from bodybrain.core.errors import UserError
 from bodybrain.core.files import AnyPath
+from bodybrain.core.pictures import Picture
 from bodybrain.core.protocols import Engine
-from bodybrain.core.records import TEST, Picture
+from bodybrain.core.records import TEST
 from bodybrain.engines.native import NativeEngine
 from bodybrain.genomes.grid import Grid, VoxelGenes
 from bodybrain.morphology.evogym_materials import (

@@ -47,6 +47,8 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
             "in the search" + f", over {len(seeds)} new episodes" * (len(seeds) > 1),
         ),
     ]
+    if task.sides:
+        checks = [Check(checks[0].name, None, "in a contest, the search met other opponents")]
     checks += driver_checks(robot, seeds, fresh)
     if not task.physical:
         return Audit((*checks, _sound(fresh)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from bodybrain.core.arrays import WIDTH, Floats
 from bodybrain.core.errors import index_of
-from bodybrain.core.records import Traces
+from bodybrain.core.pictures import Traces
 from bodybrain.evaluation.robot import Robot
 
 VALUES = 200

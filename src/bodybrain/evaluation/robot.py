@@ -9,18 +9,9 @@ from numpy.typing import ArrayLike
 
 from bodybrain.core.arrays import WIDTH, Floats, Seeds
 from bodybrain.core.errors import UserError
+from bodybrain.core.pictures import Picture, Recording, Traces
 from bodybrain.core.protocols import Brains, Engine, World
-from bodybrain.core.records import (
-    TEST,
-    Conditions,
-    Individual,
-    Interface,
-    Picture,
-    Ports,
-    Recording,
-    Results,
-    Traces,
-)
+from bodybrain.core.records import TEST, Conditions, Individual, Interface, Ports, Results
 from bodybrain.evaluation import rollout
 from bodybrain.evaluation.experiment import Experiment
 
@@ -81,17 +72,23 @@ class Robot:
         return replace(self, experiment=replace(self.experiment, silent=names))
 
     def play(
-        self, seeds: Seeds, conditions: Conditions = TEST, watch: rollout.Watcher | None = None
+        self,
+        seeds: Seeds,
+        conditions: Conditions = TEST,
+        watch: rollout.Watcher | None = None,
+        panel: bool = True,
     ) -> Results:
-        """Run an episode for each seed. With `watch`, they all run as one batch."""
-        task = self.experiment.task
+        """Run an episode for each seed. With `watch`, they all run as one batch.
+
+        In a contest it meets the task's `panel`, or else its own rival.
+        """
+        task, one = self.experiment.task, self.individual
+        distinct = seeds if watch or task.varies or conditions.training else seeds[:1]
+        trials = one.trials(distinct, task.roles, conditions, panel)
         if watch:
-            trials = self.individual.trials(seeds, task.roles, conditions)
-            return rollout.run(self.experiment, trials, watch)
-        distinct = seeds if task.varies or conditions.training else seeds[:1]
-        trials = self.individual.trials(distinct, task.roles, conditions)
-        results = rollout.Rollout(self.experiment)(trials)
-        return results if len(distinct) == len(seeds) else results.take(np.zeros(len(seeds), int))
+            return one.own(rollout.run(self.experiment, trials, watch))
+        results = one.own(rollout.Rollout(self.experiment)(trials))
+        return results.each(lambda a: a.repeat(len(seeds) // len(distinct), axis=0))
 
     def pose(self, seed: np.uint64) -> Picture:
         """The robot at the start of an episode."""
@@ -101,26 +98,27 @@ class Robot:
             np.full(len(bodies), seed, np.uint64),
             np.arange(len(bodies)) < self.experiment.task.roles,
         )
-        return world.picture(0)
+        return world.picture(self.individual.role)
 
     def record(self, seed: np.uint64) -> Recording:
         pictures: list[Picture] = []
         pay: list[float] = []
+        role = self.individual.role
 
         def watch(world: World, rewards: Floats) -> None:
-            growth = world.growth(0)
-            pictures.extend([*growth, world.picture(0)])
-            pay.extend([float(rewards[0])] + [0.0] * len(growth))
+            growth = world.growth(role)
+            pictures.extend([*growth, world.picture(role)])
+            pay.extend([float(rewards[role])] + [0.0] * len(growth))
             tracer(world, rewards)
 
         tracer, step_s = _Tracer(self, 1), self.experiment.task.control_step_s
-        self.play(np.array([seed], np.uint64), watch=watch)
+        self.play(np.array([seed], np.uint64), watch=watch, panel=False)
         return Recording(pictures, np.cumsum(pay).tolist(), step_s, tracer.traces())
 
     def trace(self, seeds: Seeds) -> Traces:
         """Every signal at every step, for up to 16 episodes. Of a team, it follows the first."""
         tracer = _Tracer(self, len(seeds[:WIDTH]))
-        self.play(seeds[:WIDTH], watch=tracer)
+        self.play(seeds[:WIDTH], watch=tracer, panel=False)
         return tracer.traces()
 
     def brains(self) -> Brains:
@@ -144,10 +142,11 @@ class _Tracer:
 
     def __init__(self, robot: Robot, count: int) -> None:
         self._experiment, self._brains, self._count = robot.experiment, robot.brains(), count
+        self._firsts = slice(robot.individual.role, None, robot.experiment.task.roles)
         self._rows: list[Floats] = []
 
     def __call__(self, world: World, rewards: Floats) -> None:
-        firsts = slice(None, None, self._experiment.task.roles)
+        firsts = self._firsts
         readings, states = np.ascontiguousarray(world.observe()[:, firsts]), world.states()
         actions, self._states = self._brains.act(readings, np.ones(WIDTH, bool)), list(states)
         rows = np.vstack(

@@ -1,6 +1,7 @@
 """A wheeled robot, whose sizes and sensors may evolve as a vector of reals."""
 
 from collections.abc import Callable
+from itertools import combinations
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from bodybrain.core.records import Genomes, Ports
 from bodybrain.core.settings import span
 from bodybrain.genomes.variation import RealVectors, SeparateBrain
 from bodybrain.morphology.responses import Response
-from bodybrain.morphology.wheeled import MODELS, MOST_RAYS, Design, Sensor, Wheeled
+from bodybrain.morphology.wheeled import MODELS, MOST_RAYS, Design, Led, Sensor, Wheeled
 
 _Size = Annotated[float, Field(ge=0.001, le=10)]
 _Lag = Annotated[float, Field(ge=0, le=100)]
@@ -37,6 +38,16 @@ class WheeledRobot(SeparateBrain):
 
     battery_s: float | None = Field(None, gt=0)
     """How long a charge lasts. A flat battery ends the episode."""
+
+    leds: tuple[Led, ...] = ()
+    """As in { colour = "blue", side = "front" }."""
+
+    tone: bool = False
+    """Add a motor whose command is a tone, which others' microphones hear."""
+
+    inner_wheel: float | None = Field(None, ge=-1, le=1)
+    """If given, the two motors are a forward speed and a turn. At a full turn, the inner wheel runs
+    at this share of the outer one's speed."""
 
     radius_m: Sizes | None = None
     """Of the body. Like each of the next four, it is a number, or [low, high] to evolve."""
@@ -75,6 +86,9 @@ class WheeledRobot(SeparateBrain):
             raise ValueError("the barrier sensor needs a gripper. Set gripper = true.")
         if "battery" in kinds and not self.battery_s:
             raise ValueError("the battery sensor needs a battery. Set battery_s.")
+        for one, other in combinations(self.leds, 2):
+            if one.colour == other.colour and {one.side, other.side} != {"front", "rear"}:
+                raise ValueError(f"two {one.colour} LEDs face the same way. Remove one.")
         if sum(s.aims(bearings).shape[1] * np.prod(s.grid) for s in self.sensors) > MOST_RAYS:
             raise ValueError(f"the sensors cast over {MOST_RAYS:,} rays. Lower pixels or rays.")
         return self
@@ -112,8 +126,9 @@ class WheeledRobot(SeparateBrain):
                     aim[1:] = between(-half, half), between(half / 20, half)
         own = self.wall_response, self.cylinder_response, self.robot_response
         responses = tuple(a or b for a, b in zip(own, model.responses, strict=True))
-        largest = ranges["radius_m"][1]
-        design = Design(self.sensors, responses, self.gripper, self.battery_s, largest, fastest)
+        fittings = self.gripper, self.battery_s, self.leds, self.tone, self.inner_wheel
+        extremes = ranges["radius_m"][1], fastest, ranges["sensitivity"][1]
+        design = Design(self.sensors, responses, *fittings, *extremes)
         speed = traits["wheel_radius_m"] * (fastest / ranges["wheel_radius_m"][1])
         return Wheeled(design, top_speed_m_s=speed, aims=tuple(aims), **traits)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from bodybrain.core.arrays import Flags, Floats, Indices, Seeds
 from bodybrain.core.errors import UserError
+from bodybrain.core.pictures import Picture
 from bodybrain.core.protocols import Engine, Task, World
-from bodybrain.core.records import Conditions, Picture, Port, Vitals
+from bodybrain.core.records import Conditions, Port, Vitals
 from bodybrain.hardware.goals import Cost, Goal, fault_shares, wrong_bits
 from bodybrain.hardware.netlist import Netlist
 from bodybrain.hardware.simulation import Simulator

@@ -2,13 +2,18 @@
 
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from bodybrain.core.arrays import Doubles
 from bodybrain.core.settings import Count, Settings, span
 
 MOST_SEGMENTS = MOST_CYLINDERS = 1000
+GRIP = 2.2
+"""Between the centres of two robots that hold each other, in radii."""
 
 Colour = Literal["black", "grey", "white", "red", "green", "blue", "yellow"]
+Lamp = Literal["red", "green", "blue"]
 RGB: dict[str, tuple[float, float, float]] = {
     "black": (0, 0, 0),
     "grey": (0.5, 0.5, 0.5),
@@ -113,6 +118,9 @@ class Patch(Placed):
     charges: bool = False
     """Whether it fills a battery."""
 
+    beacon: Lamp | None = None
+    """The colour of a lamp over its middle, which "sectors" see."""
+
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         if not (self.radius_m or self.size_m):
@@ -127,7 +135,45 @@ class Start(Placed):
     """Anticlockwise from the x axis: a number, or [low, high]."""
 
 
-class Arena(Settings):
+class Crew(Settings):
+    """The robots of an episode."""
+
+    robots: Count = Field(1, ge=1, le=1000)
+    """How many share the arena. They see and block each other, and each has its own score."""
+
+    pivots: bool = False
+    """Whether a robot that is blocked still turns on the spot. In Box2D it always does."""
+
+    grip: Literal["none", "line", "ring"] = "none"
+    """The shape in which they hold each other. Each chassis turns freely under its grip."""
+
+    links: Literal["rigid", "loose"] = "rigid"
+    """Whether that shape is kept, or only the distance between neighbours."""
+
+    @model_validator(mode="after")
+    def _check_grip(self) -> Self:
+        if self.robots < (least := {"none": 1, "line": 2, "ring": 3}[self.grip]):
+            raise ValueError(f"a {self.grip} takes {least} robots or more. Raise robots.")
+        return self
+
+    @property
+    def loose_links(self) -> int:
+        """Link n joins robot n to the next."""
+        return (self.robots - (self.grip == "line")) * (
+            self.links == "loose" and self.grip != "none"
+        )
+
+    @property
+    def formation(self) -> Doubles:
+        """Where gripped robots are from their middle, in radii, as complex numbers."""
+        places = np.arange(self.robots) - (self.robots - 1) / 2
+        if self.grip == "line":
+            return GRIP * places
+        turn = np.pi / self.robots
+        return np.asarray(GRIP / (2 * np.sin(turn)) * np.exp(2j * turn * places))
+
+
+class Arena(Crew):
     size_m: tuple[Length, Length] = (0.5, 0.5)
     """The width and depth of the box that encloses the arena."""
 

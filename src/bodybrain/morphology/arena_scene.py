@@ -11,23 +11,25 @@ from bodybrain.core.errors import UserError
 from bodybrain.core.jit import inline, kernel, shared
 from bodybrain.core.lanes import Lanes, load
 from bodybrain.core.protocols import Engine
+from bodybrain.morphology.arena import Crew
+from bodybrain.morphology.neighbours import FAR_M, Neighbours
 from bodybrain.morphology.wheeled import Wheeled
 
-FAR_M = 1000.0
-"""What is not in an episode is this far away along x."""
 MOST_SUBSTEPS = 1000
 
 
 @dataclass(frozen=True)
 class ArenaScene:
-    """The batch is last. The `robots` of an episode lie side by side, with equal arenas.
+    """The batch is last. The robots of an episode lie side by side, with equal arenas.
 
     The task writes the arena and `pose` before a reset, and `wheels_m_s` before a step. It may move
-    a cylinder between steps. The engine writes `pose` and `bumped`.
+    a cylinder between steps, and keeps `neighbours` up to date.
+    The engine writes `pose` and `bumped`.
     """
 
     bodies: Wheeled
-    robots: int
+    crew: Crew
+    neighbours: Neighbours
     control_step_s: float
     time_step_factor: float
     walls: Floats
@@ -40,6 +42,10 @@ class ArenaScene:
     """(2, batch): left and right."""
     bumped: Flags
     """(1, batch): whether the last step ran into something."""
+
+    @property
+    def robots(self) -> int:
+        return self.crew.robots
 
     def substeps(self, engine: Engine) -> Floats:
         """(batch,), alike in an episode. A robot needs two radii to cross a wall, and moves one."""

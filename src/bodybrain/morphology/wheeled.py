@@ -8,14 +8,30 @@ from pydantic import Field, model_validator
 
 from bodybrain.core.arrays import Floats, Indices
 from bodybrain.core.settings import Count, Settings
+from bodybrain.morphology.arena import Lamp
 from bodybrain.morphology.responses import Response
 
 MOST_RAYS = 4096
 
 Degrees = Annotated[float, Field(ge=-360, le=360)]
-Channel = Literal["grey", "red", "green", "blue"]
+Channel = Literal["grey", "red", "green", "blue", "robots", "black", "white"]
 Kind = Literal[
-    "infrared", "light", "sonar", "camera", "eye", "ground", "bumper", "barrier", "battery", "clock"
+    "infrared",
+    "light",
+    "sonar",
+    "camera",
+    "eye",
+    "ground",
+    "bumper",
+    "barrier",
+    "battery",
+    "clock",
+    "sectors",
+    "microphone",
+    "flock",
+    "pull",
+    "shade",
+    "gradient",
 ]
 _VIEWING = {"field_deg", "rays", "range_m", "height_m"}
 _KEYS = {
@@ -24,7 +40,12 @@ _KEYS = {
     "sonar": {"bearings_deg", "evolves", *_VIEWING},
     "camera": {"bearings_deg", "pixels", "channels", *_VIEWING},
     "eye": {"bearings_deg", "evolves", "channels", *_VIEWING},
+    "sectors": {"bearings_deg", "pixels", "channels", "field_deg", "range_m", "gain", "graded"},
+    "ground": {"channels"},
+    **dict.fromkeys(("microphone", "flock"), frozenset({"range_m"})),
+    **dict.fromkeys(("pull", "gradient"), frozenset({"bearings_deg"})),
 }
+_FLOCK = tuple(f"{to} {axis}" for to in ("away", "heading", "middle") for axis in ("ahead", "left"))
 
 
 class Sensor(Settings):
@@ -34,7 +55,11 @@ class Sensor(Settings):
     """"infrared" reads what is near, "light" the lamps, and "sonar" the distance as a share of its
     range. A "camera" is a line of pixels, and an "eye" the mean of a square patch of the view.
     "ground" is the floor's brightness. "bumper" is 1 after a collision, and "barrier" while the
-    gripper holds something. "battery" is the charge, and "clock" the share of the episode gone."""
+    gripper holds something. "battery" is the charge, and "clock" the share of the episode gone.
+    "sectors" see robots, their LEDs and beacons, over everything else. "microphone" is the highest
+    tone in range. "flock" is three vectors: away from the neighbours, along their heading and to
+    their middle. "pull" is the traction on the chassis from each bearing. "shade" rises from 0 in
+    the middle of the arena to 1 in its corners, and "gradient" is how it rises along a bearing."""
 
     bearings_deg: tuple[Degrees, ...] | None = Field(None, min_length=1, max_length=64)
     """One for each sensor. By default the robot's own eight for infrared, and else one, ahead."""
@@ -49,13 +74,20 @@ class Sensor(Settings):
     """The width of a sonar's cone, of a camera's view, or of the view in which an eye lies."""
 
     pixels: Count = Field(1, ge=1, le=1024)
-    """In a camera, numbered from right to left."""
+    """In a camera or sectors, numbered from right to left."""
 
     rays: Count = Field(3, ge=1, le=32)
     """Across a sonar's cone or a pixel, and each way in an eye."""
 
     channels: tuple[Channel, ...] = Field(("grey",), min_length=1, max_length=4)
-    """A reading for each. "grey" is the brightness. A colour is how far it exceeds the others."""
+    """A reading for each. "grey" is the brightness. A colour is how far it exceeds the others.
+    Sectors see lamps of a colour, or "robots". A ground sensor reads 1 over a floor of a colour."""
+
+    gain: float = Field(1.0, gt=0, le=1e6)
+    """A sector reads this times the share of it that is filled, up to 1."""
+
+    graded: bool = False
+    """A sector reads instead 1 for a thing on its axis, falling to 0 on its neighbour's."""
 
     range_m: float = Field(10.0, gt=0, le=100)
     """Anything farther is not seen."""
@@ -69,11 +101,27 @@ class Sensor(Settings):
             used = key in {"kind", "noise", *_KEYS.get(self.kind, ())}
             if not used and value != type(self).model_fields[key].default:
                 raise ValueError(f"a sensor of kind '{self.kind}' has no {key}. Remove it.")
+        own = {"sectors": ["robots"], "ground": ["grey", "black", "white"]}.get(self.kind, ["grey"])
         if len(set(self.channels)) < len(self.channels):
             raise ValueError("a channel is listed twice. Remove one.")
+        for unseen in sorted({*self.channels} - {"red", "green", "blue", *own}):
+            raise ValueError(f"a sensor of kind '{self.kind}' has no '{unseen}'. Set channels.")
         if self.kind == "eye" and self.field_deg > 120:
             raise ValueError("an eye's view is too wide. Set field_deg to 120 or less.")
         return self
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Of the readings that each of these sensors gives."""
+        if self.kind == "flock":
+            return _FLOCK
+        plain = self.channels == ("grey",) and self.kind not in ("camera", "eye")
+        return ("",) if plain else self.channels
+
+    @property
+    def sight_m(self) -> float:
+        """How far off it senses another robot. Infrared has a reach of its own."""
+        return self.range_m * ("range_m" in _KEYS.get(self.kind, ()))
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -89,6 +137,16 @@ class Sensor(Settings):
         bearings = np.add.outer(bearings, width * (np.arange(self.pixels) - (self.pixels - 1) / 2))
         rows = np.broadcast_arrays(bearings.ravel(), 0, width)
         return np.radians(rows, dtype=np.float32)
+
+
+class Led(Settings):
+    """An entry of `encoding.leds`: a lamp on the robot, and a motor that lights it above 0."""
+
+    colour: Lamp
+    """As "sectors" see it."""
+
+    side: Literal["all", "front", "rear"] = "all"
+    """From where it can be seen."""
 
 
 class Model(NamedTuple):
@@ -126,9 +184,13 @@ class Design:
     responses: tuple[Response, ...]
     gripper: bool
     battery_s: float | None
+    leds: tuple[Led, ...]
+    tone: bool
+    inner_wheel: float | None
     largest_m: float
     fastest_m_s: float
-    """The most that evolution can make of the radius and of the top speed."""
+    keenest: float
+    """The most that evolution can make of the radius, the top speed and the sensitivity."""
 
 
 @dataclass(frozen=True)

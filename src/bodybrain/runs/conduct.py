@@ -17,11 +17,11 @@ from bodybrain.evaluation.circuits import wrong_bits_of
 from bodybrain.evaluation.workers import Workers
 from bodybrain.runs import examine
 from bodybrain.runs.config import Config
-from bodybrain.runs.evolution import Search, conclude, evolve
+from bodybrain.runs.evolution import conclude, evolve
 from bodybrain.runs.folder import AUDIT, PARETO, REPLAY, REPORT, SUMMARY, Folder, logger
+from bodybrain.runs.search import Founders, Search
 from bodybrain.runs.sections import Budget
 from bodybrain.runs.sources import load_config, nest
-from bodybrain.runs.stages import Founders
 from bodybrain.runs.stored import Dotted, Run
 from bodybrain.views.progress import Update, progress_display
 
@@ -108,7 +108,7 @@ def _rehearse(config: Config, search: Search, evaluator: Callable[[Trials], obje
         seeds, roles = np.zeros(1, np.uint64), experiment.task.roles
         evaluator(replace(search.favourite(config).trials(seeds, roles, TRAINING), stage=stage))
     if climber := config.experiment.genetics.climber():
-        genome = config.search.favourite(search.optimiser)
+        genome = search.favourite(config).genome
         climber.climb(genome, genome, 0.0, np.zeros((0, 1), np.uint64), np.zeros(0))
 
 
@@ -168,6 +168,9 @@ def _write_outputs(run: Run, search: Search) -> None:
         "champion_generation": champion.generation,
         "champion_hash": hashlib.sha256(champion.genome.tobytes()).hexdigest(),
     }
+    if sides := run.config.experiment.task.sides:
+        summary["rival_test_fitness"] = examine.evaluate(run, individual=sides[1])["fitness"]
+        summary["progress"] = run.tournament.progress._asdict()
     run.folder.write_ancestry(search)
     run.folder.write_json(SUMMARY, summary)
     if costs := run.config.experiment.cost_names:

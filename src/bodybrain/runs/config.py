@@ -1,4 +1,4 @@
-"""A run's configuration: its five parts, its budget, and how its champion is chosen."""
+"""A run's configuration: its parts, its budget, and how its champion is chosen."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from pydantic import Field
 from bodybrain.core import registry
 from bodybrain.core.errors import UserError, naming, suggest
 from bodybrain.core.protocols import Engine, Optimiser, Part, Task
+from bodybrain.core.schedule import Schedule
 from bodybrain.core.settings import Count, Settings
 from bodybrain.evaluation.experiment import Experiment
 from bodybrain.evaluation.rollout import Rollout
@@ -86,6 +87,7 @@ class Config:
         )
         config._check_fit()
         config._check_size()
+        config.schedule.check(config.experiment.task, config.experiment.controller, config.search)
         stages = enumerate(table.get("stages", ()), 1)
         return replace(config, stages=tuple(config._stage(*stage, trusted) for stage in stages))
 
@@ -115,6 +117,8 @@ class Config:
                 raise UserError(
                     f"'{min(stray)}' cannot be set. {suggest(min(stray), ('until', *STAGED))}"
                 )
+            if self.experiment.task.sides:
+                raise UserError("a contest has no stages, since its opponents grow harder anyway.")
             if "until" not in table:
                 raise UserError("there is no end. Add one, as in until.generations = 15.")
             config = self.parse(overlay(self.to_table(), changes, trusted), trusted)
@@ -129,12 +133,16 @@ class Config:
 
     @cached_property
     def experiment(self) -> Experiment:
-        parts = {kind: cast(Any, part) for kind, part in self.parts.items() if kind != "search"}
+        parts = {kind: cast(Any, self.parts[kind]) for kind in registry.OF_AN_EXPERIMENT}
         return Experiment(**parts, printability=self.printability)
 
     @property
     def search(self) -> Optimiser:
         return cast(Optimiser, self.parts["search"])
+
+    @property
+    def schedule(self) -> Schedule:
+        return cast(Schedule, self.parts["schedule"])
 
     @property
     def sections(self) -> dict[str, Settings]:

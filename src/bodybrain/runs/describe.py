@@ -16,7 +16,7 @@ from bodybrain.morphology.kit import Servo
 from bodybrain.morphology.linkage_plan import PartPlan
 from bodybrain.morphology.responses import Response
 from bodybrain.morphology.voxel_plan import VoxelPlan
-from bodybrain.morphology.wheeled import Sensor
+from bodybrain.morphology.wheeled import Led, Sensor
 from bodybrain.runs.config import SECTIONS, Config
 
 _PREFACE = """\
@@ -66,6 +66,7 @@ def reference_page() -> str:
         "Voxel body files": VoxelPlan,
         "Solid materials": Material,
         "Sensors": Sensor,
+        "LEDs": Led,
         "Infrared responses": Response,
         **{f"{kind.__name__}s": kind for kind in (Wall, Cylinder, Light, Start)},
         "Patches": Patch,

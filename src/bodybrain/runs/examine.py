@@ -17,11 +17,12 @@ from bodybrain.core import registry
 from bodybrain.core.arrays import WIDTH, Seeds
 from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.files import AnyPath, new_file, write_bytes, write_text
-from bodybrain.core.records import Descent
+from bodybrain.core.pictures import Descent
 from bodybrain.evaluation import audit as auditing
 from bodybrain.evaluation.circuits import design_of, has_circuit, wrong_bits_of
 from bodybrain.evaluation.findings import Audit
 from bodybrain.evaluation.robot import Robot
+from bodybrain.evaluation.teams import watch_team
 from bodybrain.runs.export import FORMATS, SOLIDS, exported
 from bodybrain.runs.exported import Options
 from bodybrain.runs.folder import REPORT, Folder
@@ -94,12 +95,14 @@ def evaluate(
     `silence` names sensors, neurons and motors to hold at zero.
     """
     robot, seeds, engine, _ = _trial(run, individual, engine, settings, episodes, seed)
-    results = robot.without(*_listed(silence)).play(seeds)
+    robot = robot.without(*_listed(silence))
+    results, team = robot.play(seeds), watch_team(robot, seeds)
+    measures = {name: float(values.mean()) for name, values in results.measures.items()}
     return {
         "engine": engine,
         "episodes": len(seeds),
         "fitness": float(results.fitness.mean()),
-        "measures": {name: float(values.mean()) for name, values in results.measures.items()},
+        "measures": measures | (team.measures if team else {}),
         "failures": int(results.failures.any(axis=1).sum()),
     }
 
@@ -204,7 +207,8 @@ def _embodied(run: Run) -> "Embodied":
     ]
     recording = champion.record(seeds[0])
     poses.append((f"champion: {champion.individual.fitness:.3g}", recording.gait.pictures[0]))
-    robot = Embodied(poses, _descent(run), recording)
+    tournament = run.tournament if champion.experiment.task.sides else None
+    robot = Embodied(poses, _descent(run), recording, watch_team(champion, seeds), tournament)
     if recording.pictures[0].overhead:
         return replace(
             robot, paths=plots.paths(champion, seeds[:8]), maps=plots.maps(champion, seeds)

@@ -20,10 +20,9 @@ from bodybrain.core.files import read_toml, write_text, writing
 from bodybrain.core.records import Individual
 from bodybrain.runs import storage
 from bodybrain.runs.config import Config, Table
-from bodybrain.runs.evolution import Row, Search
 from bodybrain.runs.pedigree import Ancestor
+from bodybrain.runs.search import Founders, Row, Search
 from bodybrain.runs.sections import Budget
-from bodybrain.runs.stages import Founders
 
 FORMAT = 1
 

@@ -102,7 +102,7 @@ class Pedigree:
         """One that was never bred, such as the centre of an ES, descends from the last."""
         (identity,) = identities(individual.genome[None])
         birth = self.births.get(identity, Birth(self.favourite))
-        known = self.ancestors.get(identity, Ancestor(individual, birth))
+        known = self.ancestors.get(identity, Ancestor(replace(individual, rival=None), birth))
         return replace(self, ancestors={**self.ancestors, identity: known}, favourite=identity)
 
     def line(self) -> tuple[Ancestor, ...]:

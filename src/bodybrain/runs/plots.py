@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from bodybrain.core.arrays import WIDTH, Seeds
 from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.files import write_bytes
-from bodybrain.core.records import Picture
+from bodybrain.core.pictures import Picture
 from bodybrain.evaluation.dynamics import attractors
 from bodybrain.evaluation.robot import Robot
 from bodybrain.views import behaviour, figures

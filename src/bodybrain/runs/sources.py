@@ -35,13 +35,19 @@ FILE_SETTINGS = {
 contents replace the name, so a run stands alone."""
 
 
-def read_preset(name: str) -> tuple[str, Table]:
-    """A preset's one-line summary, and its tables."""
+def read_preset(name: str, variant: object = None) -> tuple[str, Table]:
+    """A preset's one-line summary, and its tables, with those of one of its variants on top."""
     if name.lower() not in PRESETS:
         raise UserError(f"There is no preset or file named '{name}'. {suggest(name, PRESETS)}")
     path = PRESETS[name.lower()]
     table = _with_files(read_toml(path), path.parent)
-    return table.pop("summary"), table
+    summary, variants = table.pop("summary"), table.pop("variants", {})
+    if variant is None:
+        return summary, table
+    if str(variant).lower() not in variants:
+        fix = suggest(str(variant), variants) if variants else "Leave it out."
+        raise UserError(f"The preset '{name}' has no variant '{variant}'. {fix}")
+    return summary, overlay(table, variants[str(variant).lower()])
 
 
 def load_config(
@@ -49,14 +55,19 @@ def load_config(
 ) -> Config:
     """The configuration in a preset or a file, with dotted `settings` on top."""
     path, trusted = Path(source), [*trusted, Path.cwd()]
+    changes = nest(settings)
+    variant = changes.pop("variant", None)
     if not path.suffix and not path.is_file():
-        table = read_preset(str(source))[1]
+        table = read_preset(str(source), variant)[1]
     else:
         trusted.insert(0, path.parent)
         table = _with_files(read_toml(path), path.parent)
         if "preset" in table:
-            table = overlay(read_preset(str(table.pop("preset")))[1], table, trusted)
-    return Config.parse(overlay(table, nest(settings), trusted), trusted)
+            preset = read_preset(str(table.pop("preset")), variant or table.get("variant"))[1]
+            table = overlay(preset, {k: v for k, v in table.items() if k != "variant"}, trusted)
+        elif variant:
+            raise UserError(f"Only a preset has variants. Name one in {path}, as preset = ...")
+    return Config.parse(overlay(table, changes, trusted), trusted)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,9 +12,9 @@ from numpy.typing import NDArray
 
 from bodybrain.core.errors import UserError
 from bodybrain.core.files import replacing
-from bodybrain.core.records import Individual, InputScale
-from bodybrain.runs.evolution import Row, Search
+from bodybrain.core.records import Individual, InputScale, nested, within
 from bodybrain.runs.pedigree import NOBODY, Ancestor, Birth, Pedigree
+from bodybrain.runs.search import Row, Search
 
 Arrays = dict[str, NDArray[Any]]
 Stored = TypeVar("Stored")
@@ -27,7 +28,7 @@ class DamagedError(UserError):
 
 
 def write(path: Path, arrays: Arrays, fingerprint: str, backup: Path | None = None) -> None:
-    with replacing(path, backup) as partial, partial.open("wb") as file:
+    with replacing(path, backup) as draft, draft.open("wb") as file:
         np.savez(file, allow_pickle=False, fingerprint=fingerprint, **arrays)
 
 
@@ -61,16 +62,16 @@ def pack_individuals(individuals: Sequence[Individual]) -> Arrays:
         "input_deviation": np.array([one.scale.deviation for one in individuals]),
         "fitness": np.array([one.fitness for one in individuals]),
         "generation": np.array([one.generation for one in individuals]),
+        "rival": np.array([one.rival for one in individuals if one.rival is not None]),
     }
 
 
 def unpack_individuals(arrays: Arrays) -> tuple[Individual, ...]:
     names = "genome", "input_mean", "input_deviation", "fitness", "generation"
+    rivals = iter(arrays.get("rival", ()))
     return tuple(
-        Individual(genome, InputScale(mean, deviation), float(fitness), int(generation))
-        for genome, mean, deviation, fitness, generation in zip(
-            *(arrays[n] for n in names), strict=True
-        )
+        Individual(genome, InputScale(*scale), float(fitness), int(generation), next(rivals, None))
+        for genome, *scale, fitness, generation in zip(*(arrays[n] for n in names), strict=True)
     )
 
 
@@ -103,20 +104,18 @@ def pack_search(search: Search) -> Arrays:
         "bests": pack_individuals(search.bests),
         "champion": pack_individuals([search.champion] if search.champion else []),
     }
-    arrays = {f"{group}/{name}": a for group, named in groups.items() for name, a in named.items()}
+    arrays = {key: a for name, group in groups.items() for key, a in nested(name, group).items()}
     log, stage = np.array(list(search.log), _LOG), np.array(search.stage)
     return {**arrays, "moments": search.moments, "log": log, "stage": stage}
 
 
 def unpack_search(arrays: Arrays) -> Search:
-    def group(prefix: str) -> Arrays:
-        return {k.removeprefix(prefix): a for k, a in arrays.items() if k.startswith(prefix)}
-
-    known = {name: a.tolist() for name, a in group("pedigree/").items()}
-    ancestors = unpack_ancestors(group("ancestors/"))
+    group = partial(within, state=arrays)
+    known = {name: a.tolist() for name, a in group("pedigree").items()}
+    ancestors = unpack_ancestors(group("ancestors"))
     return Search(
-        reasons={name: int(count) for name, count in group("reasons/").items()},
-        ancestry=unpack_ancestors(group("ancestry/")),
+        reasons={name: int(count) for name, count in group("reasons").items()},
+        ancestry=unpack_ancestors(group("ancestry")),
         pedigree=Pedigree(
             dict(zip(known.get("ancestors", ()), ancestors, strict=True)),
             dict(
@@ -124,11 +123,11 @@ def unpack_search(arrays: Arrays) -> Search:
             ),
             known.get("favourite", NOBODY),
         ),
-        optimiser=group("optimiser/"),
-        tallies={name: float(total) for name, total in group("tallies/").items()},
+        optimiser=group("optimiser"),
+        tallies={name: float(total) for name, total in group("tallies").items()},
         moments=arrays["moments"],
         stage=int(arrays.get("stage", 0)),
         log=tuple(Row(*row) for row in arrays["log"].tolist()),
-        bests=unpack_individuals(group("bests/")),
-        champion=next(iter(unpack_individuals(group("champion/"))), None),
+        bests=unpack_individuals(group("bests")),
+        champion=next(iter(unpack_individuals(group("champion"))), None),
     )

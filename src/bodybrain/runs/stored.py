@@ -14,17 +14,18 @@ from bodybrain.core.errors import UserError
 from bodybrain.core.records import Individual
 from bodybrain.core.seeds import episode_seeds
 from bodybrain.evaluation.robot import Robot
+from bodybrain.evaluation.tournament import Tournament, master_tournament
 from bodybrain.runs.config import Config, Table, check_tables, overlay
-from bodybrain.runs.evolution import Row, Search
 from bodybrain.runs.folder import SUMMARY, Folder
 from bodybrain.runs.pedigree import Ancestor
+from bodybrain.runs.search import Founders, Row, Search
 from bodybrain.runs.sources import nest
-from bodybrain.runs.stages import Founders
 
 Dotted = Mapping[str, Any]
 """Settings by their dotted keys, such as `{"engine.friction": 0.5}`."""
 Choice = int | str | None
-"""The champion, a generation's best by its number, or one such as "pareto:2" or "ancestor:0"."""
+"""The champion, a generation's best by its number, or one such as "pareto:2" or "ancestor:0".
+In a contest, a side's name is its champion, and "prey:40" its favourite in that generation."""
 
 
 def world_changes(engine: str | None, settings: Dotted | None) -> Table:
@@ -102,7 +103,7 @@ class Run:
     def front(self) -> list[tuple[Individual, list[float]]]:
         """The last generation's Pareto points, the fittest first, each with its costs."""
         search = self._search
-        front = self.config.search.front(search.optimiser)
+        front = self.config.search.front(self.config.schedule.first(search.optimiser))
         if front is None:
             return []
         latest = search.favourite(self.config)
@@ -117,11 +118,17 @@ class Run:
         written = self.folder.ancestry()
         return self._search.ancestry if written is None else written
 
+    @cached_property
+    def tournament(self) -> Tournament:
+        """In a contest: how the favourites of all generations fare against each other."""
+        seeds = self.seeds("tournament", self.config.experiment.task.bouts)
+        return master_tournament(self.config.experiment, self._search.bests, seeds)
+
     def founders(self, take: str) -> Founders:
         """Its last population, or one individual, for another run to start from."""
         search, take = self._search, take.strip().lower()
         if take == "population":
-            return Founders(self.config.search.survivors_of(search.optimiser), search.moments)
+            return Founders(search.survivors(self.config), search.moments)
         one = self._individual(None if take == "champion" else take)
         mean, deviation = one.scale.mean.astype(float), one.scale.deviation.astype(float)
         moments = search.moments[0] * np.array([mean**0, mean, mean**2 + deviation**2])
@@ -142,24 +149,31 @@ class Run:
         return search
 
     def _individual(self, choice: Choice) -> Individual:
-        if choice is None:
-            return self.champion.individual
-        if not (
-            match := re.fullmatch(r"(pareto:|ancestor:)?(-?\d{1,18})", str(choice).strip().lower())
+        sides = self.config.experiment.task.sides
+        kind, _, rest = ("" if choice is None else str(choice)).strip().lower().partition(":")
+        if choice is None or (kind in sides and not rest):
+            one = self.champion.individual
+        elif not re.fullmatch(r"-?\d{1,18}", number := rest or kind) or (
+            rest and kind not in (*sides, "pareto", "ancestor")
         ):
-            raise UserError(
-                f"'{choice}' is no individual. Give a generation, pareto:N or ancestor:N."
+            kinds = ", ".join(
+                ["a generation", *sides, *(f"{side}:N" for side in sides), "pareto:N"]
             )
-        if not match[1]:
-            return self._best(int(match[2]))
-        if match[1] == "ancestor:":
-            if not 0 <= int(match[2]) < len(self.ancestry):
+            raise UserError(f"'{choice}' is no individual. Give {kinds} or ancestor:N.")
+        elif kind == "ancestor":
+            if not 0 <= int(number) < len(self.ancestry):
                 raise UserError(f"The run has no {choice}. It keeps {len(self.ancestry)}, from 0.")
-            return self.ancestry[int(match[2])].individual
-        if not 0 <= int(match[2]) < len(self.front):
-            last = f"0 to {len(self.front) - 1}" if self.front else 'kept by "nsga2" and "afpo"'
-            raise UserError(f"The run has no {choice}. Pareto points are {last}.")
-        return self.front[int(match[2])][0]
+            one = self.ancestry[int(number)].individual
+        elif kind == "pareto":
+            if not 0 <= int(number) < len(self.front):
+                last = f"0 to {len(self.front) - 1}" if self.front else 'kept by "nsga2" and "afpo"'
+                raise UserError(f"The run has no {choice}. Pareto points are {last}.")
+            one = self.front[int(number)][0]
+        else:
+            one = self._best(int(number))
+        if sides and one.rival is None:
+            one = replace(one, rival=self.champion.individual.rival)
+        return one.swapped() if kind in sides[1:] else one
 
     def _best(self, generation: int) -> Individual:
         nearest = min(self._search.bests, key=lambda best: abs(best.generation - generation))

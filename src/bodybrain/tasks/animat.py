@@ -8,8 +8,9 @@ from pydantic import Field
 
 from bodybrain.core.arrays import Flags, Floats, Seeds
 from bodybrain.core.noise import Noise
+from bodybrain.core.pictures import Overhead, Picture
 from bodybrain.core.protocols import Engine, Task, World
-from bodybrain.core.records import Conditions, Failure, Overhead, Picture, Port, Ports, Vitals
+from bodybrain.core.records import Conditions, Failure, Port, Ports, Vitals
 from bodybrain.core.seeds import generator
 from bodybrain.core.settings import Count
 from bodybrain.morphology.poles import BuiltIn

@@ -10,8 +10,9 @@ from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices, Seeds
 from bodybrain.core.jit import kernel
 from bodybrain.core.lanes import aligned_zeros, any_lane, load, store, where
 from bodybrain.core.noise import Noise
+from bodybrain.core.pictures import Picture
 from bodybrain.core.protocols import Engine, Task, World
-from bodybrain.core.records import Conditions, Failure, Picture, Port, Ports, Vitals
+from bodybrain.core.records import Conditions, Failure, Port, Ports, Vitals
 from bodybrain.core.settings import Count
 from bodybrain.morphology.poles import CART_KG, KG_PER_M, BuiltIn, PoleScene
 

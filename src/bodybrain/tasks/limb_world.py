@@ -7,8 +7,9 @@ import numpy as np
 from bodybrain.core.arrays import Doubles, Flags, Floats, Seeds
 from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.noise import Noise
+from bodybrain.core.pictures import Picture
 from bodybrain.core.protocols import Engine, World
-from bodybrain.core.records import Conditions, Failure, Picture, Vitals
+from bodybrain.core.records import Conditions, Failure, Vitals
 from bodybrain.core.rotations import compose, from_euler, inverse, rotate
 from bodybrain.core.seeds import generator
 from bodybrain.morphology import limb_geometry as geometry

@@ -7,8 +7,9 @@ import numpy as np
 from bodybrain.core.arrays import Flags, Floats, Seeds
 from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.noise import Noise
+from bodybrain.core.pictures import Picture
 from bodybrain.core.protocols import Engine, World
-from bodybrain.core.records import Conditions, Failure, Picture, Vitals
+from bodybrain.core.records import Conditions, Failure, Vitals
 from bodybrain.morphology import linkage_scene as rows
 from bodybrain.morphology.linkage import Linkage, total
 from bodybrain.morphology.linkage_scene import LinkageScene, LinkageState

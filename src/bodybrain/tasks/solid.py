@@ -10,8 +10,9 @@ from pydantic import Field
 from bodybrain.core.arrays import Flags, Floats, Indices
 from bodybrain.core.errors import UserError
 from bodybrain.core.jit import kernel
+from bodybrain.core.pictures import Picture
 from bodybrain.core.protocols import Engine, World
-from bodybrain.core.records import Conditions, Picture, Ports
+from bodybrain.core.records import Conditions, Ports
 from bodybrain.core.settings import Count
 from bodybrain.morphology.elastic import Material, elastic_net, kinds, stable_step_s
 from bodybrain.morphology.lattice import each_once

@@ -93,7 +93,7 @@ class SpringWorld(World):
         self._simulation.step(self.running)
 
     def sense(self, which: Flags) -> None:
-        _find_centres(self.scene.position_m, self._mass, which, self.centre_m)
+        find_centres(self.scene.position_m, self._mass, which, self.centre_m)
 
     def clock(self) -> Floats:
         return self._clock.take(self.steps % self._task.cycle_steps, axis=1)
@@ -195,7 +195,7 @@ def _judge(
 
 
 @kernel
-def _find_centres(position: Floats, mass: Floats, which: Flags, centre: Floats) -> None:
+def find_centres(position: Floats, mass: Floats, which: Flags, centre: Floats) -> None:
     last = position.shape[2] - 1
     for column in range(len(which)):
         if which[column]:

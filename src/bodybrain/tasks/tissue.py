@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from bodybrain.core.arrays import Flags, Floats, Seeds
+from bodybrain.core.pictures import Picture
 from bodybrain.core.protocols import Engine, World
-from bodybrain.core.records import Conditions, Failure, Picture, Ports, Vitals
+from bodybrain.core.records import Conditions, Failure, Ports, Vitals
 from bodybrain.core.settings import Count
 from bodybrain.morphology.tissue import CELL_M, Tissues
 from bodybrain.morphology.truss import Bars

@@ -10,8 +10,9 @@ from pydantic import Field
 from bodybrain.core.arrays import Flags, Floats, Seeds
 from bodybrain.core.errors import UserError
 from bodybrain.core.noise import Noise
+from bodybrain.core.pictures import Picture
 from bodybrain.core.protocols import Engine, World
-from bodybrain.core.records import Conditions, Picture, Port, Ports
+from bodybrain.core.records import Conditions, Port, Ports
 from bodybrain.core.settings import Count
 from bodybrain.morphology.springs import Setting, SpringScene
 from bodybrain.morphology.truss import THICKNESS_M, Bars, Clashes, Trusses, truss_net

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from bodybrain.core.arrays import Floats
-from bodybrain.core.records import Picture, Traces
+from bodybrain.core.pictures import Picture, Traces
 from bodybrain.views import projection
 from bodybrain.views.figures import WIDTH_IN, styled
 from bodybrain.views.palette import THEME

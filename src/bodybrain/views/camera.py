@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodybrain.core.arrays import Doubles
-from bodybrain.core.records import Picture, Recording
+from bodybrain.core.pictures import Picture, Recording
 from bodybrain.views.projection import flat, is_solid
 
 ASPECT = 2.4

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from bodybrain.core.records import Recording
+from bodybrain.core.pictures import Recording
 from bodybrain.hardware.design import Design
 from bodybrain.hardware.netlist import CONSTANTS
 from bodybrain.hardware.targets import FREE

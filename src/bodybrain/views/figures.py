@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import ConnectionPatch
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from bodybrain.core.records import Descent, Picture, Recording
+from bodybrain.core.pictures import Descent, Picture, Recording
 from bodybrain.views import projection
 from bodybrain.views.camera import ground_level, robot_x
 from bodybrain.views.palette import THEME, part_colour

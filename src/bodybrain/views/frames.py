@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from bodybrain.core.arrays import Doubles, Floats
-from bodybrain.core.records import Picture
+from bodybrain.core.pictures import Picture
 from bodybrain.views import projection
 from bodybrain.views.camera import Camera, ground_level
 from bodybrain.views.palette import THEME

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bodybrain.core.records import Picture
+from bodybrain.core.pictures import Picture
 from bodybrain.views.camera import Camera
 from bodybrain.views.frames import frame
 

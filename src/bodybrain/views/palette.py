@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from bodybrain.core.records import Picture
+from bodybrain.core.pictures import Picture
 
 THEME = {
     "paper": "#ffffff",
@@ -34,6 +34,7 @@ MATERIALS = {
 }
 FROM_ABOVE = {
     "robot": THEME["torso"],
+    "rival": THEME["limb"],
     "front": THEME["paper"],
     "sensor": THEME["contact"],
     **dict.fromkeys(("wheel", "black"), "#2b333d"),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bodybrain.core.records import Recording
+from bodybrain.core.pictures import Recording
 from bodybrain.views import projection
 from bodybrain.views.camera import follow, pace, robot_x, slowed
 from bodybrain.views.pages import render

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bodybrain.core.arrays import Doubles, Floats
-from bodybrain.core.records import Picture, Recording
+from bodybrain.core.pictures import Picture, Recording
 from bodybrain.views.palette import THEME, colour_of, fills, shaded
 
 AZIMUTH, ELEVATION = 0.45, 0.45

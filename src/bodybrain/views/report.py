@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from bodybrain.core.records import Descent, Picture, Recording
+from bodybrain.core.pictures import Descent, Picture, Recording
 from bodybrain.evaluation.findings import Audit
+from bodybrain.evaluation.teams import Conduct
+from bodybrain.evaluation.tournament import Tournament
 from bodybrain.hardware.design import Design
-from bodybrain.views import circuit, figures
+from bodybrain.views import circuit, figures, many
 from bodybrain.views.pages import render
 from bodybrain.views.player import player_data
 
@@ -22,6 +24,8 @@ class Embodied:
     poses: Sequence[tuple[str, Picture]]
     descent: Descent
     recording: Recording
+    team: Conduct | None
+    tournament: Tournament | None
     paths: Figure | None = None
     maps: Figure | None = None
     """These two are for one in an arena."""
@@ -71,6 +75,8 @@ def _robot_figures(robot: Embodied) -> dict[str, Figure | None]:
         "rhythm": figures.rhythm(gait),
         "paths": robot.paths,
         "maps": robot.maps,
+        "team": many.activities(robot.team) if robot.team else None,
+        "tournament": many.tournament(robot.tournament) if robot.tournament else None,
     }
 
 

@@ -14,7 +14,7 @@ from PIL import Image
 
 from bodybrain.core.errors import BodyBrainError, UserError
 from bodybrain.core.files import replacing
-from bodybrain.core.records import Recording
+from bodybrain.core.pictures import Recording
 from bodybrain.views.camera import Camera, follow, pace, robot_x, slowed
 from bodybrain.views.frames import frame
 from bodybrain.views.projection import heading_right

@@ -1,6 +1,5 @@
 """An arena from above. Points are complex numbers here."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bodybrain.core.arrays import Floats, Indices
-from bodybrain.core.records import Overhead, Picture
+from bodybrain.core.pictures import Overhead, Picture
 from bodybrain.morphology.arena import Arena
-from bodybrain.morphology.arena_scene import FAR_M
+from bodybrain.morphology.neighbours import FAR_M, LIGHTS, RADIUS
 from bodybrain.morphology.wheeled import Wheeled
 from bodybrain.tasks.arena import gripper
+from bodybrain.tasks.arena.company import BEACON_M, BITS, SIDES
 from bodybrain.tasks.arena.layout import Layout, wall_rows
 
 CORNERS = 24
@@ -28,37 +28,54 @@ class Drawing:
     arena: Arena
     bodies: Wheeled
     layout: Layout
+    shown: Floats
+    contest: bool
 
     def picture(
-        self, columns: Sequence[int], cylinders: Floats, held: Indices, overhead: Overhead
+        self, columns: Indices, cylinders: Floats, held: Indices, overhead: Overhead
     ) -> Picture:
         """The first column is the robot, and the rest are the others in its episode."""
-        robots = [self._robot(column) for column in columns]
-        parts = [part for robot in robots for part in robot]
+        first, mates = columns[:1], columns[1:]
+        own = [*self._signals(first), *self._fittings(first[0]), (_CIRCLE, "robot")]
+        theirs = [*self._signals(mates), (_NOSE, "front")]
+        theirs.append((_CIRCLE, "rival" if self.contest else "robot"))
         centres = cylinders[0] + 1j * cylinders[1].astype(float)
-        for column in columns:
-            if held[column] != gripper.EMPTY:
-                centres[held[column]] = self._on_robot(gripper.REACH, column)
+        for column in columns[held[columns] != gripper.EMPTY]:
+            centres[held[column]] = self._on_robots(gripper.REACH, column[None]).item()
+        layers = [(self._on_robots(shape, first), kind) for shape, kind in own]
+        layers += [(self._on_robots(shape, mates), kind) for shape, kind in theirs]
         for centre, cylinder in zip(centres, self.arena.each_cylinder, strict=True):
             if centre.real < FAR_M / 2:
-                parts.append((centre + cylinder.radius_m * _CIRCLE, cylinder.colour))
-        outlines, materials = zip(*parts, strict=True)
+                layers.append((centre + cylinder.radius_m * _CIRCLE[None], cylinder.colour))
+        materials = tuple(kind for shapes, kind in layers for _ in shapes)
         return Picture(
             names=(),
-            outlines=_pairs(np.array(outlines)),
+            outlines=_pairs(np.concatenate([shapes for shapes, _ in layers])),
             joints=np.zeros((0, 2), np.float32),
-            touching=np.zeros(len(parts), bool),
+            touching=np.zeros(len(materials), bool),
             ground=np.zeros((0, 2), np.float32),
             materials=materials,
-            others=len(parts) - len(robots[0]),
+            others=len(materials) - len(own),
             overhead=overhead,
         )
 
-    def _on_robot(self, points: Any, column: int) -> Points:
-        x, y, heading = self.layout.pose[:, column].tolist()
-        return np.asarray(x + 1j * y + self.bodies.radius_m[column] * np.exp(1j * heading) * points)
+    def _on_robots(self, points: Any, columns: Indices) -> Points:
+        (x, y, heading), radius = self.layout.pose[:, columns, None], self.shown[RADIUS, columns]
+        return np.asarray(x + 1j * y + radius[:, None] * np.exp(1j * heading) * points)
 
-    def _robot(self, column: int) -> list[tuple[Points, str]]:
+    def _signals(self, columns: Indices) -> list[tuple[Points, str]]:
+        """A lamp that is dark has no size, and a tone is a dot that grows."""
+        design, (lights, tone) = self.bodies.design, self.shown[LIGHTS:, columns, None]
+        parts = [(0.5 * tone * _CIRCLE, "yellow")] * design.tone
+        for n, led in enumerate(design.leds):
+            lit = (lights.astype(int) & BITS[led.colour] * SIDES[led.side]) > 0
+            place = {"front": 0.45, "rear": -0.45, "all": 0}[led.side]
+            parts.insert(
+                0, (lit * (place + (0.75 - abs(place) / 2 - 0.1 * n) * _CIRCLE), led.colour)
+            )
+        return parts
+
+    def _fittings(self, column: int) -> list[tuple[Points, str]]:
         """The first is drawn on top."""
         bodies, parts = self.bodies, [(_NOSE, "front")]
         for sensor, aims in zip(bodies.design.sensors, bodies.aims, strict=True):
@@ -69,8 +86,7 @@ class Drawing:
             a[column] / bodies.radius_m[column] for a in (bodies.axle_m, bodies.wheel_radius_m)
         )
         tyre = wheel * _SQUARE.real + 0.1j * _SQUARE.imag
-        parts += [(tyre + side * axle / 2, "wheel") for side in (1j, -1j)]
-        return [(self._on_robot(own, column), kind) for own, kind in (*parts, (_CIRCLE, "robot"))]
+        return parts + [(tyre + side * axle / 2, "wheel") for side in (1j, -1j)]
 
     def overhead(self, column: int) -> Overhead:
         arena, layout = self.arena, self.layout
@@ -83,8 +99,10 @@ class Drawing:
         ):
             own = half_width * _SQUARE.real + 1j * half_depth * _SQUARE.imag + radius * _CIRCLE
             if x < FAR_M / 2:
-                x, y = (x + own.real).clip(0, size_m[0]), (y + own.imag).clip(0, size_m[1])
-                shapes.append((x + 1j * y, patch.colour))
+                u, v = (x + own.real).clip(0, size_m[0]), (y + own.imag).clip(0, size_m[1])
+                shapes.append((u + 1j * v, patch.colour))
+                if patch.beacon:
+                    shapes.append((x + 1j * y + BEACON_M * _CIRCLE, patch.beacon))
         x, y, along_x, along_y = layout.walls[..., column].astype(float)
         starts, ways, rows = x + 1j * y, along_x + 1j * along_y, wall_rows(arena)
         for number, wall in enumerate(arena.all_walls):

@@ -4,7 +4,8 @@ import numpy as np
 
 from bodybrain.core.arrays import Flags, Floats, Indices
 from bodybrain.core.jit import inline, kernel
-from bodybrain.morphology.arena_scene import FAR_M, offset_to_wall, wall_at
+from bodybrain.morphology.arena_scene import offset_to_wall, wall_at
+from bodybrain.morphology.neighbours import FAR_M
 
 REACH = 2.1
 """From the robot's centre to the middle of the jaws, in its radii."""

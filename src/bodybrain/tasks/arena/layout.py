@@ -10,7 +10,8 @@ from bodybrain.core.errors import UserError
 from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.noise import Noise
 from bodybrain.morphology.arena import Arena, Placed, Thing
-from bodybrain.morphology.arena_scene import FAR_M, distance_m, gap_m
+from bodybrain.morphology.arena_scene import distance_m, gap_m
+from bodybrain.morphology.neighbours import FAR_M
 
 ATTEMPTS = 5000
 """To find a free place. A run starts only if a twentieth as many sufficed, in many trials."""
@@ -37,17 +38,24 @@ class Layout:
     def empty(cls, arena: Arena, batch: int) -> Self:
         walls, cylinders = sum(len(w.segments) for w in arena.all_walls), len(arena.each_cylinder)
         shapes = (2,), (4, walls), (3, cylinders), (3,), (3, len(arena.lights))
-        return cls(*(aligned_zeros((*s, batch)) for s in (*shapes, (5, len(arena.patches)))))
+        layout = cls(*(aligned_zeros((*s, batch)) for s in (*shapes, (5, len(arena.patches)))))
+        layout.scale[:] = 1
+        return layout
 
 
-def lay_out(
-    arena: Arena, radii_m: Floats, robots: int, seeds: Seeds, attempts: int = ATTEMPTS
-) -> Layout:
+def lay_out(arena: Arena, radii_m: Floats, seeds: Seeds, attempts: int = ATTEMPTS) -> Layout:
     """There is a seed for each episode, and a radius for each robot."""
-    drawn = _Drawing(arena, seeds, attempts)
+    drawn, robots = _Drawing(arena, seeds, attempts), arena.robots
     pose, radii_m = np.zeros((3, len(seeds), robots), np.float32), radii_m.reshape(-1, robots)
-    for robot in range(robots):
-        pose[..., robot] = drawn.robot(robot, radii_m[:, robot])
+    if arena.grip == "none":
+        for robot in range(robots):
+            pose[..., robot] = drawn.robot(robot, f"robot {robot + 1}", radii_m[:, robot])
+    else:
+        largest_m, formation = radii_m.max(axis=1), arena.formation
+        span_m = largest_m * np.float32(1 + np.abs(formation).max())
+        x, y, turn = drawn.robot(0, f"a {arena.grip} of {robots} robots", span_m)
+        places = (x + 1j * y)[:, None] + np.outer(largest_m * np.exp(1j * turn), formation)
+        pose[:] = places.real, places.imag, np.pi * Noise(seeds, "chassis").uniform(robots).T
     arrays = {name: a.repeat(robots, axis=-1) for name, a in vars(drawn.layout).items()}
     return Layout(**arrays | {"pose": pose.reshape(3, -1)})
 
@@ -90,13 +98,15 @@ class _Drawing:
             layout.patches[:2, n] = self._anywhere(patch, Noise(seeds, f"patch {n}"))
             layout.patches[2:4, n] = layout.scale * np.array(patch.size_m or (0, 0))[:, None] / 2
             layout.patches[4, n] = patch.radius_m
-        self._discs = np.zeros((3, 0, len(seeds)), np.float32)
+        room = len(arena.each_cylinder) + arena.robots
+        self._room = np.zeros((3, room, len(seeds)), np.float32)
+        self._discs = self._room[:, :0]
         for n, cylinder in enumerate(arena.each_cylinder):
             radius = np.full(len(seeds), cylinder.radius_m, np.float32)
             self._add(self._free(cylinder, f"cylinder {n + 1}", radius, self._present(cylinder)))
         layout.cylinders[:] = self._discs
 
-    def robot(self, number: int, radius_m: Floats) -> Floats:
+    def robot(self, number: int, label: str, radius_m: Floats) -> Floats:
         """(3, episodes): its pose. It takes its turn among the starts of each episode's case."""
         offered = np.array([self._present(start) for start in self._arena.starts])
         chosen = offered & (offered.cumsum(axis=0) - 1 == number % offered.sum(axis=0))
@@ -104,14 +114,15 @@ class _Drawing:
         share = (Noise(self._seeds, f"heading {number}").uniform(1)[0] + 1) / 2
         for n in np.flatnonzero(chosen.any(axis=1)):
             start, wanted = self._arena.starts[n], chosen[n]
-            disc[:, wanted] = self._free(start, f"robot {number + 1}", radius_m, wanted)[:, wanted]
+            disc[:, wanted] = self._free(start, label, radius_m, wanted)[:, wanted]
             low, high = start.heading_deg
             heading[wanted] = np.radians((low + share * (high - low) + 180) % 360 - 180)[wanted]
         self._add(disc)
         return np.array([*disc[:2], heading])
 
     def _add(self, disc: Floats) -> None:
-        self._discs = np.concatenate([self._discs, disc[:, None]], axis=1)
+        self._discs = self._room[:, : self._discs.shape[1] + 1]
+        self._discs[:, -1] = disc
 
     def _present(self, thing: Thing) -> Flags:
         return np.isin(self._case, thing.cases) | (not thing.cases)
@@ -140,7 +151,8 @@ class _Drawing:
             raise UserError(f"In this arena, {label} starts {causes}. Change its x_m or y_m.")
         raise UserError(
             f"The arena has no room for {label}, of radius {radius_m.max():.3g} m: it would start "
-            f"{causes}. Widen its x_m and y_m, enlarge task.size_m, or put fewer things in."
+            f"{causes}. Widen its x_m and y_m, enlarge task.size_m, "
+            "or have fewer robots or things."
         )
 
     def _obstacles(self, disc: Floats, episodes: Indices) -> dict[str, Flags]:

@@ -9,7 +9,7 @@ from bodybrain.core.arrays import Flags, Floats
 from bodybrain.core.errors import UserError
 from bodybrain.core.protocols import Engine, World
 from bodybrain.core.records import Conditions
-from bodybrain.morphology.arena_scene import FAR_M
+from bodybrain.morphology.neighbours import FAR_M
 from bodybrain.morphology.wheeled import Wheeled
 from bodybrain.tasks.arena.world import ArenaTask, ArenaWorld
 

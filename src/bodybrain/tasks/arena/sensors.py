@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bodybrain.core.arrays import Flags, Floats, Seeds
 from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.noise import Noise
 from bodybrain.core.records import Port, Ports
 from bodybrain.morphology.arena import RGB, Arena, Colour
+from bodybrain.morphology.neighbours import Neighbours
 from bodybrain.morphology.wheeled import Sensor, Wheeled
-from bodybrain.tasks.arena import sensing
+from bodybrain.tasks.arena import company, sensing
 from bodybrain.tasks.arena.layout import Layout
 
 ROBOT_COLOUR: Colour = "red"
@@ -21,11 +24,17 @@ _MEANINGS = {
     "light": "0 in the dark, and 1 facing a lamp from close by",
     "sonar": "the distance from the body's edge, as a share of the range",
     **dict.fromkeys(("camera", "eye"), "the mean of this channel in its view, from 0 to 1"),
-    "ground": "the floor's brightness, from 0 to 1",
+    "ground": "the floor's brightness from 0 to 1, or 1 over a floor of this colour",
     "bumper": "1 if the last step ran into something",
     "barrier": "1 while the gripper holds something",
     "battery": "the charge, from 0 to 1",
     "clock": "the share of the episode that is gone",
+    "sectors": "how much of this channel is in the sector, from 0 to 1",
+    "microphone": "the highest tone of any other robot in range, from 0 to 1",
+    "flock": "a mean over the neighbours, of about -1 to 1",
+    "pull": "how much faster it is moved along this bearing than its wheels drive it, from 0 to 2",
+    "shade": "the distance from the middle of the arena, from 0 to 1 in a corner",
+    "gradient": "0.5, and 10 times the rise of the shade from the middle of the body to its rim",
 }
 _CHANNELS = {"grey": sensing.GREY, "red": sensing.RED, "green": sensing.GREEN, "blue": sensing.BLUE}
 
@@ -37,43 +46,54 @@ def ports_of(bodies: Wheeled) -> Ports:
         totals[sensor.kind] += aims.shape[1]
     for sensor, aims in zip(bodies.design.sensors, bodies.aims, strict=True):
         kind, bearings = sensor.kind, aims[0, :, 0].tolist()
-        for channel in sensor.channels:
+        for label in sensor.labels:
             for number, bearing in enumerate(bearings, seen[kind]):
                 name = f"{kind}{number if totals[kind] > 1 else ''}"
-                name += f".{channel}" * (kind in ("camera", "eye"))
+                name += f".{label}" * bool(label)
                 place = radius * float(np.cos(bearing)), radius * float(np.sin(bearing))
                 sensors.append(Port(name, place, _MEANINGS[kind]))
         seen[kind] += len(bearings)
     speed = f"the wheel's speed, from -1 to 1 times {bodies.top_speed_m_s[0]:.4g} m/s"
     motors = [Port("left", (0.0, half_axle), speed), Port("right", (0.0, -half_axle), speed)]
-    if bodies.design.gripper:
-        motors += [Port(name, (radius, 0.0), "acts above 0") for name in ("pick up", "release")]
+    design, front = bodies.design, (radius, 0.0)
+    if design.inner_wheel is not None:
+        speed = speed.replace("wheel's speed, from -1 to 1", "outer wheel's speed, as (a + 1) / 2")
+        motors = [Port("speed", front, speed), Port("turn", front, "from -1, left, to 1, right")]
+    motors += [
+        Port(name, front, "acts above 0") for name in ("pick up", "release") * design.gripper
+    ]
+    for led in design.leds:
+        name = f"{led.side} {led.colour} light".removeprefix("all ")
+        motors.append(Port(name, (-radius, 0.0) if led.side == "rear" else front, "on above 0"))
+    motors += [Port("tone", (0.0, 0.0), "others hear (a + 1) / 2")] * design.tone
     return Ports(tuple(sensors), tuple(motors))
 
 
 class Senses:
-    """`inner` gives the readings of the kinds that look at nothing, such as the battery's."""
+    """`inner` gives the readings of the kinds that look at nothing, such as the battery's, from
+    their bearings. `own` is as in `Neighbours`."""
 
     def __init__(
         self,
         bodies: Wheeled,
         arena: Arena,
         layout: Layout,
-        others: Floats,
-        inner: Mapping[str, Callable[[], Floats | Flags]],
+        own: Floats,
+        neighbours: Neighbours,
+        inner: Mapping[str, Callable[[Floats], NDArray[Any]]],
     ) -> None:
         self._design, self._arena, self._layout, self._inner = bodies.design, arena, layout, inner
         self._build = np.array([bodies.radius_m, bodies.sensitivity])
-        self._things = layout.walls, layout.cylinders, others, layout.pose
+        self._own, self._neighbours = own, neighbours
         sensors = list(zip(bodies.design.sensors, bodies.aims, strict=True))
-        ends = np.cumsum([len(sensor.channels) * aims.shape[1] for sensor, aims in sensors])
+        ends = np.cumsum([len(sensor.labels) * aims.shape[1] for sensor, aims in sensors])
         self.readings = aligned_zeros((ends[-1], len(bodies)))
         self._parts = [
             (self._reader(sensor, aims.astype(float)), rows, sensor.noise)
             for (sensor, aims), rows in zip(sensors, np.split(self.readings, ends), strict=False)
         ]
-        kinds = np.repeat([sensor.kind for sensor, _ in sensors], np.diff(ends, prepend=0))
-        self._infrared = np.flatnonzero(kinds == "infrared")
+        self.kinds = np.repeat([sensor.kind for sensor, _ in sensors], np.diff(ends, prepend=0))
+        self._infrared = np.flatnonzero(self.kinds == "infrared")
         self._noise = Noise(np.zeros(len(bodies), np.uint64), "sensors")
 
     def restart(self, seeds: Seeds, which: Flags) -> None:
@@ -92,12 +112,20 @@ class Senses:
         return np.asarray(np.minimum(self.readings[self._infrared].max(axis=0, initial=0), 1))
 
     def _reader(self, sensor: Sensor, aims: Floats) -> Callable[[Flags, Floats], None]:
+        if sensor.kind == "ground":
+            under, shades = self._inner["ground"], self._shades(sensor)
+            return lambda _, rows: np.copyto(rows, shades.take(under(aims), axis=1))
         if sensor.kind in self._inner:
-            return lambda _, rows: np.copyto(rows, self._inner[sensor.kind](), "unsafe")
+            return lambda _, rows: np.copyto(rows, self._inner[sensor.kind](aims[0]), "unsafe")
+        layout, near = self._layout, self._neighbours
         axes = np.array([np.cos(aims[0]), np.sin(aims[0])], np.float32)
+        if sensor.kind in ("sectors", "microphone", "flock"):
+            social = self._social(sensor, aims)
+            return lambda *rest: social(self._own, near.in_sight, *rest)
         if sensor.kind == "infrared":
-            table = sensing.tabulate(self._design.responses)
-            return partial(sensing.infrared, *table, self._build, axes, *self._things)
+            fixed = *sensing.tabulate(self._design.responses), self._build, axes
+            feel = partial(sensing.infrared, *fixed, layout.walls, layout.cylinders)
+            return lambda *rest: feel(near.close, layout.pose, *rest)
         if sensor.kind == "light":
             return partial(sensing.light, axes, self._layout.lights, self._layout.pose)
         channels = (
@@ -105,7 +133,26 @@ class Senses:
         )
         optics = np.array(list(channels)), sensor.range_m, sensor.height_m, self._build
         tables = _rays(sensor, aims), self._looks(), np.zeros(self._layout.walls.shape[1], np.intp)
-        return partial(sensing.view, *optics, *tables, *self._things)
+        view = partial(sensing.view, *optics, *tables, layout.walls, layout.cylinders)
+        return lambda *rest: view(near.in_sight, layout.pose, *rest)
+
+    def _shades(self, sensor: Sensor) -> Floats:
+        """What each channel reads of the bare floor, and then of each patch."""
+        colours = self._arena.floor, *(patch.colour for patch in self._arena.patches)
+        rows = (
+            [sum(RGB[c]) / 3 if own == "grey" else c == own for c in colours]
+            for own in sensor.channels
+        )
+        return np.array(list(rows), np.float32)
+
+    def _social(self, sensor: Sensor, aims: Floats) -> Callable[..., None]:
+        if sensor.kind != "sectors":
+            return partial(getattr(company, sensor.kind), sensor.range_m)
+        channels = np.array([company.BITS[channel] for channel in sensor.channels])
+        optics = np.array([sensor.range_m, aims[2, 0, 0], sensor.gain, sensor.graded], np.float32)
+        beacons = np.array([company.BITS.get(p.beacon or "", 0) for p in self._arena.patches], "f")
+        bearings = np.ascontiguousarray(aims[0], np.float32)
+        return partial(company.sectors, channels, optics, bearings, beacons, self._layout.patches)
 
     def _looks(self) -> Floats:
         looks = [
@@ -114,7 +161,7 @@ class Senses:
             for _ in wall.segments
         ]
         looks += [(one.colour, one.height_m, False) for one in self._arena.each_cylinder]
-        looks += [(ROBOT_COLOUR, 10.0, False)] * self._things[2].shape[1]
+        looks += [(ROBOT_COLOUR, 10.0, False)] * (self._arena.robots - 1)
         packed = [(np.dot(RGB[colour], (32, 8, 2)), *rest) for colour, *rest in looks]
         return np.array(packed, np.float32)
 

@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from pydantic import Field
 
-from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices, Seeds
+from bodybrain.core.arrays import WIDTH, Flags, Floats, Seeds
 from bodybrain.core.errors import UserError, index_of
-from bodybrain.core.jit import kernel
-from bodybrain.core.lanemath import clamp
-from bodybrain.core.lanes import aligned_zeros, load, store, where
+from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.noise import Noise
+from bodybrain.core.pictures import Overhead, Picture
 from bodybrain.core.protocols import Engine, Task, World
-from bodybrain.core.records import Conditions, Failure, Overhead, Picture, Ports, Vitals
+from bodybrain.core.records import Conditions, Ports, Vitals
 from bodybrain.core.seeds import episode_seeds
 from bodybrain.core.settings import Count
-from bodybrain.morphology.arena import RGB, Arena
+from bodybrain.morphology.arena import Arena
 from bodybrain.morphology.arena_scene import ArenaScene, distance_m, gap_m
+from bodybrain.morphology.neighbours import HEADING, LIGHTS, RADIUS, Neighbours
 from bodybrain.morphology.wheeled import Wheeled
-from bodybrain.tasks.arena import gripper
+from bodybrain.tasks.arena import company, gripper, motors
 from bodybrain.tasks.arena.drawing import Drawing
 from bodybrain.tasks.arena.layout import ATTEMPTS, Layout, lay_out, wall_rows
 from bodybrain.tasks.arena.sensing import patch_under
@@ -38,8 +38,8 @@ class ArenaTask(Arena, Task):
     steps: Count = Field(500, ge=1, le=1_000_000)
     """Control steps in an episode."""
 
-    robots: Count = Field(1, ge=1, le=100)
-    """Clones that share the arena. They see and block each other, and each has its own score."""
+    muted: bool = False
+    """Keep every LED dark and every tone silent."""
 
     bump_ends: bool = False
     """Whether a collision ends a robot's episode. It keeps its score."""
@@ -62,7 +62,7 @@ class ArenaTask(Arena, Task):
         """Refuse an arena or a robot that does not suit the task."""
         seeds = episode_seeds(4 * WIDTH * min(self.case_count, 16), 0, "room")
         radii_m = np.full(len(seeds) * self.robots, bodies.design.largest_m, np.float32)
-        lay_out(self, radii_m, self.robots, seeds, ATTEMPTS // 20)
+        lay_out(self, radii_m, seeds, ATTEMPTS // 20)
 
     def find(self, name: str, key: str) -> str:
         """The name of a thing as the arena spells it. `key` is the setting that asks for it."""
@@ -85,9 +85,12 @@ class ArenaWorld(World, Generic[Settings]):
         self.running, self.failures = np.zeros(batch, bool), np.zeros(batch, np.int8)
         self.steps, self.bumps = np.zeros((2, batch), np.int64)
         self.layout = layout = Layout.empty(task, batch)
-        self.speeds, self._commands, wheels = aligned_zeros((3, 2, batch))
+        self.speeds, self._commands, self._before, wheels = aligned_zeros((4, 2, batch))
+        self.shown = aligned_zeros((6, batch))
+        """What others can know of each robot, in the rows of `neighbours`."""
+        self.shown[RADIUS], self.neighbours = bodies.radius_m, self._neighbourhood()
         self.scene = ArenaScene(
-            *(bodies, task.robots, task.control_step_s, conditions.time_step),
+            *(bodies, task, self.neighbours, task.control_step_s, conditions.time_step),
             *(layout.walls, layout.cylinders, layout.pose, wheels, np.zeros((1, batch), bool)),
         )
         self.x, self.y, self.heading = layout.pose
@@ -95,7 +98,8 @@ class ArenaWorld(World, Generic[Settings]):
 
         lag_s = np.maximum(bodies.lag_s, 1e-9, dtype=float)
         self._motors = np.array([-np.expm1(-task.control_step_s / lag_s), lag_s], np.float32)
-        self._noise = Noise(np.zeros(batch, np.uint64), "motors")
+        self.seeds = np.zeros(batch, np.uint64)
+        self._noise = Noise(self.seeds, "motors")
         self.charge, self.patch, self._rewards = aligned_zeros((3, batch))
         self._drain = task.control_step_s / (bodies.design.battery_s or np.inf)
         self.charging = np.zeros(batch, bool)
@@ -105,19 +109,21 @@ class ArenaWorld(World, Generic[Settings]):
         self._overheads: dict[int, Overhead] = {}
         self._set_down = np.zeros_like(layout.cylinders)
 
-        columns, turns = np.arange(batch), np.arange(1, task.robots)[:, None]
-        self._mates = columns - columns % task.robots + (columns + turns) % task.robots
-        self._others = np.array([bodies.radius_m[self._mates]] * 3)
-        colours = task.floor, *(patch.colour for patch in task.patches)
-        shades = np.array([sum(RGB[colour]) / 3 for colour in colours], np.float32)
+        leds = (company.BITS[led.colour] * company.SIDES[led.side] for led in bodies.design.leds)
+        self._leds = np.fromiter(leds, np.float32)
+        self._signals = (len(self._leds) + bodies.design.tone) * (not task.muted)
+        self._pulled = any(sensor.kind == "pull" for sensor in bodies.design.sensors)
         inner: dict[str, Any] = {
-            "ground": lambda: shades[self.patch.astype(np.intp)],
-            "bumper": lambda: self.bumped,
-            "barrier": lambda: self.held != gripper.EMPTY,
-            "battery": lambda: self.charge,
-            "clock": lambda: self.steps / task.steps,
+            "ground": lambda _: self.patch.astype(np.intp),
+            "bumper": lambda _: self.bumped,
+            "barrier": lambda _: self.held != gripper.EMPTY,
+            "battery": lambda _: self.charge,
+            "clock": lambda _: self.steps / task.steps,
+            "pull": self._pull,
+            "shade": lambda _: self._shade(0),
+            "gradient": self._gradient,
         }
-        self.senses = Senses(bodies, task, layout, self._others, inner)
+        self.senses = Senses(bodies, task, layout, self.shown, self.neighbours, inner)
         self._records: list[NDArray[Any]] = [
             self.steps,
             self.bumps,
@@ -125,8 +131,22 @@ class ArenaWorld(World, Generic[Settings]):
             self.bumped,
             self.speeds,
             self.fates,
+            self.shown[LIGHTS:],
         ]
         self.prepare()
+
+    def _neighbourhood(self) -> Neighbours:
+        """Its reaches come from the design, so that they are the same in any batch."""
+        task, design = self.task, self.bodies.design
+        speed = design.fastest_m_s * self.conditions.torque * (1 + task.training_variation)
+        feel_m = design.keenest * design.responses[-1].reach_m
+        jaws_m = (gripper.REACH + gripper.JAWS) * design.largest_m * design.gripper
+        close_m = max(feel_m, jaws_m, 2.01 * speed * task.control_step_s)
+        sight_m = max(sensor.sight_m for sensor in design.sensors)
+        sight_m = min(sight_m, 2 * np.hypot(*task.size_m))
+        across_m = 2.01 * design.largest_m
+        reaches_m = across_m + close_m, (across_m + sight_m) * (sight_m > 0)
+        return Neighbours(task.robots, self.shown, task.size_m, reaches_m, 6 * (sight_m > 0))
 
     def record(self, rows: int | None = None, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """(batch,) or (rows, batch) zeros, which are cleared at the start of each episode."""
@@ -143,9 +163,19 @@ class ArenaWorld(World, Generic[Settings]):
     def begin(self, which: Flags) -> None:
         """Called when the episodes marked in `which` have been laid out."""
 
+    def steer(self, commands: Floats, live: Flags) -> None:
+        """May change the (2, batch) commands of the wheels, in place."""
+
+    def flat(self) -> Flags:
+        return np.asarray(self.charge <= self._drain / 2)
+
+    def run_flat(self) -> None:
+        """End the episodes that a flat battery ends."""
+        self.running &= ~self.flat()
+
     def reset(self, seeds: Seeds, which: Flags) -> None:
         task = self.task
-        fresh = lay_out(task, self.bodies.radius_m, task.robots, seeds[:: task.robots])
+        fresh = lay_out(task, self.bodies.radius_m, seeds[:: task.robots])
         for name, values in vars(fresh).items():
             np.copyto(getattr(self.layout, name), values, where=which)
         seeds = seeds ^ (np.arange(len(seeds)) % task.robots).astype(np.uint64) << np.uint64(48)
@@ -158,7 +188,8 @@ class ArenaWorld(World, Generic[Settings]):
         self._overheads.clear()
         self._noise.restart(seeds, which)
         self._simulation.reset(which)
-        self._look_about()
+        self._look_about(self.running)
+        self.seeds = np.where(which, seeds, self.seeds)
         self.senses.restart(seeds, which)
         self.begin(which)
 
@@ -167,20 +198,28 @@ class ArenaWorld(World, Generic[Settings]):
 
     def step(self, actions: Floats) -> Floats:
         task, scene, live = self.task, self.scene, self.running.copy()
-        self._commands[:] = actions[:2]
+        design, self._commands[:] = self.bodies.design, actions[:2]
+        if design.inner_wheel is not None:
+            motors.turn(design.inner_wheel, self._commands)
+        self.steer(self._commands, live)
+        if self._signals:
+            signals = np.ascontiguousarray(actions[-self._signals :], np.float32)
+            company.show(self._leds, signals, live[None], self.shown)
+        if self._pulled:
+            self._before[:] = scene.pose[:2]
         self._noise.add_normal(self._commands, task.motor_noise, live)
-        _drive(self._commands, self._motors, live[None], self.speeds, scene.wheels_m_s)
+        motors.drive(self._commands, self._motors, live[None], self.speeds, scene.wheels_m_s)
         self._simulation.step(live)
-        _count(actions, self.running, self.bumped, self.steps, self.bumps, self.failures)
-        self._look_about()
-        if self.bodies.design.gripper:
+        motors.count(actions, self.running, self.bumped, self.steps, self.bumps, self.failures)
+        self._look_about(live)
+        if design.gripper:
             robots = task.robots, actions[2:], self.bodies.radius_m, scene.pose, live
-            things = scene.walls, self._others, scene.cylinders
+            things = scene.walls, self.neighbours.close, scene.cylinders
             gripper.grip(*robots, *things, self.held, self.fates, self._set_down)
         if self._drain:
             np.subtract(self.charge, self._drain, out=self.charge, where=live)
             self.charge[self.charging & live] = 1
-            self.running &= self.charge > self._drain / 2
+            self.run_flat()
         self.senses.read(live)
         np.multiply(self.pay(), live, out=self._rewards)
         self.running &= self.steps < task.steps
@@ -188,9 +227,27 @@ class ArenaWorld(World, Generic[Settings]):
             self.running &= ~self.bumped
         return np.asarray(self._rewards)
 
-    def _look_about(self) -> None:
-        if self.task.robots > 1:
-            self._others[:2] = self.layout.pose[:2, self._mates]
+    def _pull(self, bearings: Floats) -> Floats:
+        moved = (self.x - self._before[0]) + 1j * (self.y - self._before[1])
+        left, right = self.scene.wheels_m_s * np.float32(self.task.control_step_s)
+        midway = self.heading - (right - left) / (2 * self.bodies.axle_m)
+        pull = (moved * np.exp(-1j * midway) - (left + right) / 2) * (self.steps > 0)
+        along = pull.real * np.cos(bearings) + pull.imag * np.sin(bearings)
+        return np.asarray(along.clip(0) / (self.bodies.top_speed_m_s * self.task.control_step_s))
+
+    def _shade(self, offset_m: Any) -> Floats:
+        middle = np.dot([1, 1j], self.task.size_m) / 2
+        place = (self.x + offset_m.real) / self.layout.scale[0]
+        place = place + 1j * (self.y + offset_m.imag) / self.layout.scale[1]
+        return np.asarray(np.abs(place - middle) / abs(middle))
+
+    def _gradient(self, bearings: Floats) -> Floats:
+        rim_m = 0.9 * self.bodies.radius_m * np.exp(1j * (self.heading + bearings))
+        return 0.5 + 10 * (self._shade(rim_m) - self._shade(0))
+
+    def _look_about(self, which: Flags) -> None:
+        self.shown[:2], self.shown[HEADING] = self.layout.pose[:2], self.heading
+        self.neighbours.find(which)
         if self.task.patches:
             patch_under(self.layout.patches, self.layout.pose, self.patch[None])
         if self._drain:
@@ -217,7 +274,7 @@ class ArenaWorld(World, Generic[Settings]):
         return {"x_m": self.x, "y_m": self.y, "heading_deg": np.degrees(self.heading)}
 
     def vitals(self) -> Vitals:
-        discs = np.concatenate([self.layout.cylinders, self._others], axis=1)
+        discs = np.concatenate([self.layout.cylinders, self.neighbours.close], axis=1)
         x, y, radius = self.x, self.y, self.bodies.radius_m
         gap = np.minimum(distance_m(x, y, self.layout.walls), gap_m(x, y, discs))
         return Vitals(2 * radius, self.layout.pose[:2].copy(), None, None, (radius - gap).clip(0))
@@ -226,38 +283,9 @@ class ArenaWorld(World, Generic[Settings]):
         places = self.layout.cylinders[..., column].copy()
         out = self.fates[:, column] == gripper.OUT
         places[:2, out] = self._set_down[:2, out, column]
-        columns = [column, *self._mates[:, column]]
-        drawing = Drawing(self.task, self.bodies, self.layout)
+        robots = self.task.robots
+        columns = column - column % robots + (column + np.arange(robots)) % robots
+        drawing = Drawing(self.task, self.bodies, self.layout, self.shown, bool(self.task.sides))
         if column not in self._overheads:
             self._overheads[column] = drawing.overhead(column)
         return drawing.picture(columns, places, self.held, self._overheads[column])
-
-
-@kernel
-def _drive(
-    commands: Floats, motors: Floats, running: Flags, speeds: Floats, wheels: Floats
-) -> None:
-    """`motors` is the share of its error that a wheel makes up in a step, and its top speed."""
-    for block in range(commands.shape[1] // WIDTH):
-        for side in range(2):
-            speed, wanted = load(speeds, side, block), clamp(load(commands, side, block), -1, 1)
-            speed += where(load(running, 0, block), load(motors, 0, block) * (wanted - speed), 0)
-            store(speeds, side, block, speed)
-            store(wheels, side, block, speed * load(motors, 1, block))
-
-
-@kernel
-def _count(
-    actions: Floats,
-    running: Flags,
-    bumped: Flags,
-    steps: Indices,
-    bumps: Indices,
-    failures: NDArray[np.int8],
-) -> None:
-    for i in range(len(running)):
-        steps[i] += running[i]
-        bumps[i] += running[i] & bumped[i]
-    for i in range(len(running)):
-        if np.isnan(actions[0, i] + actions[1, i]) and running[i]:
-            failures[i], running[i] = Failure.NOT_FINITE.value, False

@@ -7,8 +7,9 @@ import numpy as np
 
 from bodybrain.core.arrays import Flags, Floats, Seeds
 from bodybrain.core.noise import Noise
+from bodybrain.core.pictures import Picture
 from bodybrain.core.protocols import Engine
-from bodybrain.core.records import Conditions, Picture
+from bodybrain.core.records import Conditions
 from bodybrain.morphology import evogym_materials as evogym
 from bodybrain.morphology.lattice import each_once
 from bodybrain.morphology.springs import SpringNet

@@ -1,0 +1,162 @@
+"""Which robots of an episode are near each other. On a grid, so the cost of one does not grow with
+the size of its swarm."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices
+from bodybrain.core.jit import inline, kernel
+from bodybrain.core.lanes import aligned_zeros, store
+
+X, Y, RADIUS, HEADING, LIGHTS, TONE = range(6)
+"""What others can know of a robot."""
+CLOSE, IN_SIGHT = range(2)
+FAR_M = 1000.0
+"""What is not in an episode is this far away along x."""
+ROBOTS_IN_A_CELL = 4
+"""On average, at least. Smaller cells cost more to visit than they save."""
+
+Lists = NDArray[np.int16]
+
+
+class Neighbours:
+    """Each robot's neighbours, in an order that depends on its own episode alone.
+
+    `close` is (3, most, batch): the discs of those that it may touch or feel before the next
+    search. `in_sight` has the first `rows` of `own`. Unused places are far away.
+    """
+
+    def __init__(
+        self,
+        robots: int,
+        own: Floats,
+        size_m: tuple[float, float],
+        reaches_m: tuple[float, float],
+        rows: int,
+    ) -> None:
+        """`own` is (6, batch), which the caller keeps up to date. Reaches are between centres."""
+        self._robots, self._own, batch = robots, own, own.shape[1]
+        self._squares = np.square(reaches_m, dtype=np.float32)
+        cell_m = max(*reaches_m, math.sqrt(ROBOTS_IN_A_CELL * math.prod(size_m) / robots))
+        across, deep = (min(max(int(side / cell_m), 1), 64) for side in size_m)
+        self._grid = across, deep, np.float32(1 / cell_m)
+        self._starts, self._sorted = (
+            np.zeros(across * deep + 2, np.intp),
+            np.zeros((2, robots), "f"),
+        )
+        self._order = np.zeros((2, robots), np.int16)
+        self.lists: Lists = np.zeros((2, batch, robots), np.int16)
+        """For `CLOSE` and `IN_SIGHT`: the neighbours' roles. `counts` says how many."""
+        self.counts: Lists = np.zeros((2, batch), np.int16)
+        self._rows, self._room = (3, rows), [aligned_zeros((0,)), aligned_zeros((0,))]
+        self.close, self.in_sight = (self._table(kind, 0) for kind in (CLOSE, IN_SIGHT))
+
+    def find(self, which: Flags) -> None:
+        """In the episodes that have a robot in `which`. The others' robots are left with none."""
+        if self._robots > 1:
+            scratch = self._starts, self._order, self._sorted
+            most = _search(
+                *self._grid, self._squares, self._own, which, *scratch, self.lists, self.counts
+            )
+            self.close, self.in_sight = (self._table(*pair) for pair in enumerate(most))
+
+    def _table(self, kind: int, most: int) -> Floats:
+        shape = self._rows[kind], most, self._own.shape[1]
+        if (size := math.prod(shape)) > len(self._room[kind]):
+            self._room[kind] = aligned_zeros((2 * size,))
+        table = self._room[kind][:size].reshape(shape)
+        if size:
+            _copy(self._own, self.lists[kind], self.counts[kind], table)
+        return table
+
+
+@kernel
+def _search(
+    across: int,
+    deep: int,
+    per_m: np.float32,
+    squares: Floats,
+    own: Floats,
+    which: Flags,
+    starts: Indices,
+    order: Lists,
+    ordered: Floats,
+    lists: Lists,
+    counts: Lists,
+) -> tuple[int, int]:
+    robots, most_close, most_seen = lists.shape[2], 0, 0
+    (roles, cells), (xs, ys) = (order[0], order[1]), (ordered[0], ordered[1])
+    for first in range(0, len(which), robots):
+        wanted = False
+        for column in range(first, first + robots):
+            counts[CLOSE, column] = counts[IN_SIGHT, column] = 0
+            wanted |= which[column]
+        if not wanted:
+            continue
+        _sort(across, deep, per_m, own[X, first:], own[Y, first:], starts, cells, roles, xs, ys)
+        for role in range(robots):
+            column, close, seen = first + role, 0, 0
+            x, y = own[X, column], own[Y, column]
+            place, row = _cell(x, per_m, across), _cell(y, per_m, deep)
+            near, far = lists[CLOSE, column], lists[IN_SIGHT, column]
+            for r in range(max(row - 1, 0) * across, min(row + 2, deep) * across, across):
+                begin, end = starts[r + max(place - 1, 0)], starts[r + min(place + 2, across)]
+                for n in range(np.uint64(begin), np.uint64(end)):
+                    dx, dy, other = xs[n] - x, ys[n] - y, roles[n] != role
+                    # Written whether or not it counts, since a branch here is seldom foreseen.
+                    near[np.uint64(close)] = far[np.uint64(seen)] = roles[n]
+                    close += other & (dx * dx + dy * dy < squares[CLOSE])
+                    seen += other & (dx * dx + dy * dy < squares[IN_SIGHT])
+            counts[CLOSE, column], counts[IN_SIGHT, column] = close, seen
+            most_close, most_seen = max(most_close, close), max(most_seen, seen)
+    return most_close, most_seen
+
+
+@inline
+def _sort(
+    across: int,
+    deep: int,
+    per_m: np.float32,
+    x: Floats,
+    y: Floats,
+    starts: Indices,
+    cells: Lists,
+    roles: Lists,
+    xs: Floats,
+    ys: Floats,
+) -> None:
+    """A counting sort by cell."""
+    starts[:] = 0
+    for role in range(len(roles)):
+        cells[role] = _cell(x[role], per_m, across) + across * _cell(y[role], per_m, deep)
+        starts[cells[role] + 2] += 1
+    for cell in range(2, len(starts)):
+        starts[cell] += starts[cell - 1]
+    for role in range(len(roles)):
+        n = starts[cells[role] + 1]
+        starts[cells[role] + 1], roles[n], xs[n], ys[n] = n + 1, role, x[role], y[role]
+
+
+@inline
+def _cell(place_m: float, per_m: np.float32, count: int) -> int:
+    """The last reaches to the edge of the arena, however that is stretched."""
+    return min(max(int(place_m * per_m), 0), count - 1)
+
+
+@kernel
+def _copy(own: Floats, lists: Lists, counts: Lists, table: Floats) -> None:
+    robots = lists.shape[1]
+    for n in range(table.shape[1]):
+        for block in range(len(counts) // WIDTH):
+            store(table[X], n, block, FAR_M)
+    for first in range(0, len(counts), robots):
+        for column in range(np.uint64(first), np.uint64(first + robots)):
+            for n in range(np.uint64(counts[column])):
+                other = np.uint64(first + lists[column, n])
+                table[X, n, column], table[Y, n, column] = own[X, other], own[Y, other]
+                table[RADIUS, n, column] = own[RADIUS, other]
+                if len(table) > HEADING:
+                    for row in (HEADING, LIGHTS, TONE):
+                        table[row, n, column] = own[row, other]

@@ -1,0 +1,1 @@
+"""Tasks in which two robots compete."""
