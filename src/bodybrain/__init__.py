@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bodybrain.core.errors import UserError as UserError
     from bodybrain.core.noise import Noise as Noise
     from bodybrain.morphology.ground import Ground as Ground
+    from bodybrain.runs.adapting import adapt as adapt
     from bodybrain.runs.catalogue import init as init
     from bodybrain.runs.catalogue import list as list
     from bodybrain.runs.circuits import circuit as circuit
@@ -23,19 +24,24 @@ if TYPE_CHECKING:
     from bodybrain.runs.examine import load as load
     from bodybrain.runs.examine import plot as plot
     from bodybrain.runs.examine import replay as replay
-    from bodybrain.runs.examine import report as report
     from bodybrain.runs.stored import Run as Run
+    from bodybrain.studies.conduct import study as study
+    from bodybrain.studies.stored import Study as Study
+    from bodybrain.studies.stored import report as report
     from bodybrain.tasks.linkage import LinkageTask as LinkageTask
 
 _HOMES = {
     "core.errors": ("BodyBrainError", "UserError"),
     "core.noise": ("Noise",),
     "morphology.ground": ("Ground",),
+    "runs.adapting": ("adapt",),
     "runs.catalogue": ("init", "list"),
     "runs.circuits": ("circuit",),
     "runs.conduct": ("run", "resume"),
-    "runs.examine": ("load", "evaluate", "audit", "replay", "plot", "report", "export"),
+    "runs.examine": ("load", "evaluate", "audit", "replay", "plot", "export"),
     "runs.stored": ("Run",),
+    "studies.conduct": ("study",),
+    "studies.stored": ("Study", "report"),
     "tasks.linkage": ("LinkageTask",),
 }
 

@@ -10,6 +10,23 @@ import typer
 from typer import Argument, Option
 
 import bodybrain
+from bodybrain.cli.options import (
+    AsJson,
+    EngineName,
+    Folder,
+    Force,
+    ImportFrom,
+    Individual,
+    MaybeOutput,
+    Out,
+    Output,
+    Scheduler,
+    Seed,
+    Set,
+    Silence,
+    Subject,
+    Workers,
+)
 from bodybrain.core.errors import BodyBrainError, UserError
 
 app = typer.Typer(
@@ -20,35 +37,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-Folder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
-Subject = Annotated[Path, Argument(metavar="DIR|FILE.vxa", help="A run, or a VoxCAD file.")]
-Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
-MaybeOutput = Annotated[
-    Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")
-]
-Out = Annotated[Path | None, Option(metavar="DIR", help="Default: a new folder in ./runs.")]
-Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON value.")]
-Set = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeat for more."),
-]
-Seed = Annotated[int | None, Option(metavar="N", help="The seed of all random draws.")]
-Workers = Annotated[
-    int | None, Option(metavar="N", help="Processes to use. Default: one for each core.")
-]
-EngineName = Annotated[str | None, Option(metavar="NAME", help="Another engine, such as box2d.")]
-Individual = Annotated[
-    str | None,
-    Option(metavar="N|pareto:N|ancestor:N", help="Take generation N's best, or that other robot."),
-]
-Silence = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Hold a sensor, neuron or motor at zero.")
-]
-ImportFrom = Annotated[
-    Path | None, Option(metavar="FOLDER", help="Trust this folder for parts named module:Class.")
-]
 
 
 @app.command("list")
@@ -61,12 +49,13 @@ def list_presets(as_json: AsJson = False) -> None:
 
 @app.command()
 def init(
-    preset: Annotated[str, Argument(metavar="PRESET")],
+    preset: Annotated[str, Argument(metavar="PRESET|FILE.ini")],
     output: MaybeOutput = None,
+    changes: Set = None,
     force: Force = False,
 ) -> None:
-    """Write a preset as commented TOML, to edit and run."""
-    text = bodybrain.init(preset, output, force=force)
+    """Write a preset, or an experiment of evorobotpy2's, as commented TOML, to edit and run."""
+    text = bodybrain.init(preset, output, settings=_parse(changes), force=force)
     print(f"Wrote {output}. Edit it, then: bodybrain run {output}" if output else text.rstrip())
 
 
@@ -76,6 +65,7 @@ def run(
     out: Out = None,
     seed: Seed = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     changes: Set = None,
     import_from: ImportFrom = None,
     as_json: AsJson = False,
@@ -86,6 +76,7 @@ def run(
         out=out,
         seed=seed,
         workers=workers,
+        scheduler=scheduler,
         settings=_parse(changes),
         import_from=import_from,
     )
@@ -119,13 +110,68 @@ def circuit(
 def resume(
     folder: Folder,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     changes: Set = None,
     import_from: ImportFrom = None,
     as_json: AsJson = False,
 ) -> None:
     """Go on with a run, or extend it with --set budget.KEY=VALUE."""
     stored = bodybrain.load(folder, import_from=import_from)
-    _show_run(bodybrain.resume(stored, workers=workers, settings=_parse(changes)), as_json)
+    done = bodybrain.resume(stored, workers=workers, scheduler=scheduler, settings=_parse(changes))
+    _show_run(done, as_json)
+
+
+@app.command()
+def study(
+    file: Annotated[Path, Argument(metavar="FILE")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: ./runs/NAME.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    import_from: ImportFrom = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run conditions on many seeds, and compare them. Run again, it does what is missing."""
+    done = bodybrain.study(
+        file, out=out, workers=workers, scheduler=scheduler, import_from=import_from
+    )
+    summary, rows = done.summary, {}
+    for own in summary["conditions"]:
+        median = f"median {own['median']:.4g}" if own["n"] else "no result"
+        interval = " ({:.4g} to {:.4g})".format(*own["interval"]) if own["interval"] else ""
+        rows[own["name"]] = f"{median}{interval} from {own['n']} of {len(done.seeds)} seeds"
+    tests = (pair for pair in summary["comparisons"] if pair["p"] is not None)
+    lines = ["{a} against {b}: p = {p:.2g}, effect {effect:+.2f}".format(**pair) for pair in tests]
+    lines += ["The conditions have unequal budgets."] * (not summary["equal_budgets"])
+    _show(
+        summary, ["Test fitness:", *_table(rows), *lines, str(done.path / "report.html")], as_json
+    )
+    for (name, seed), reason in list(done.failures.items())[:1]:
+        raise BodyBrainError(
+            f"{len(done.failures)} runs failed, and are left out. The same command tries them "
+            f"again. The first is '{name}', seed {seed}: {reason}"
+        )
+
+
+@app.command()
+def adapt(
+    folder: Folder,
+    trials: Annotated[int, Option(metavar="N", help="The most episodes to spend.")] = 20,
+    engine: EngineName = None,
+    seed: Seed = None,
+    changes: Set = None,
+    import_from: ImportFrom = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find a cell of a run's map that works after damage, such as --set task.dead=NAME."""
+    stored = bodybrain.load(folder, import_from=import_from)
+    found = bodybrain.adapt(
+        stored, settings=_parse(changes), engine=engine, trials=trials, seed=seed
+    )
+    lines = ["Trials:", *_table({one["individual"]: one["fitness"] for one in found["trials"]})]
+    result = (
+        "In the test, {individual} scores {fitness:.4g}, and the champion {champion_fitness:.4g}."
+    )
+    _show(found, [*lines, result.format(**found)], as_json)
 
 
 @app.command()
@@ -219,8 +265,8 @@ def plot(
 def report(
     folder: Folder, output: MaybeOutput = None, import_from: ImportFrom = None, force: Force = False
 ) -> None:
-    """Write the run's report as one HTML file."""
-    print(bodybrain.report(bodybrain.load(folder, import_from=import_from), output, force=force))
+    """Write the report of a run or a study as one HTML file."""
+    print(bodybrain.report(folder, output, import_from=import_from, force=force))
 
 
 @app.command()

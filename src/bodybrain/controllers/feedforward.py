@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from bodybrain.controllers.weighted import Weighted
 from bodybrain.controllers.wired import numbered
 from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices
 from bodybrain.core.jit import kernel
@@ -17,7 +18,7 @@ from bodybrain.core.records import Ports, Substrate
 from bodybrain.core.settings import Count
 
 
-class FeedForward(Controller):
+class FeedForward(Weighted):
     """Layers of tanh units and a linear output, with no memory.
 
     The genes are all the biases, layer by layer, and then the weights, a row for each unit.
@@ -29,17 +30,18 @@ class FeedForward(Controller):
     """Units in each hidden layer. An empty list gives a linear controller."""
 
     output_gain: float = Field(0.01, gt=0, le=10)
-    """The length of each motor's row of weights at the start. Hidden units' rows have length 1."""
+    """The length of each motor's row of "unit" weights at the start."""
 
     def initial_genes(self, ports: Ports, count: int, rng: Generator) -> Floats:
         sizes = self._sizes(ports)
         genes = [np.zeros((count, sum(sizes[1:])), np.float32)]
         for inputs, units in pairwise(sizes):
             weights = rng.standard_normal((count, units, inputs), np.float32)
-            genes.append(
-                (weights / np.linalg.norm(weights, axis=2, keepdims=True)).reshape(count, -1)
-            )
-        genes[-1] *= self.output_gain
+            weights /= np.linalg.norm(weights, axis=2, keepdims=True)
+            if self.first_weights != "unit":
+                weights = self.other_weights(weights.shape, rng)
+            genes.append(weights.reshape(count, -1))
+        genes[-1] *= self.output_gain if self.first_weights == "unit" else 1
         return np.hstack(genes)
 
     def brains(self, genes: Floats, ports: Ports) -> Brains:

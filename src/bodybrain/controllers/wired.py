@@ -11,18 +11,19 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.random import Generator
 
+from bodybrain.controllers.weighted import Weighted
 from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats, Indices
 from bodybrain.core.jit import inline
 from bodybrain.core.lanemath import tanh
 from bodybrain.core.lanes import Lanes, aligned_zeros, load, store
-from bodybrain.core.protocols import Brains, Controller
+from bodybrain.core.protocols import Brains
 from bodybrain.core.records import Ports
 
 Tables: TypeAlias = dict[str, Doubles]
 """Each starts with the batch. A row of weights starts with its unit's bias."""
 
 
-class Wired(Controller):
+class Wired(Weighted):
     """The kernel is called as `(weights, sizes, gates, inputs, running, memory, actions)`.
 
     `weights` and `memory` are (blocks, rows, 16), and the weights are the tables in their order.
@@ -58,6 +59,8 @@ class Wired(Controller):
             table = rng.standard_normal((count, *shape), np.float32)
             if name.endswith("weights"):
                 table *= shape[-1] ** -0.5
+                if self.first_weights != "unit":
+                    table = self.other_weights(table.shape, rng)
                 table[..., 0] = 0
             genes.append(table.reshape(count, math.prod(shape)))
         return np.hstack(genes)

@@ -44,3 +44,19 @@ def suggest(word: str, choices: Iterable[str]) -> str:
         return f"Did you mean '{by_lower[nearest[0]]}'?"
     listed = list(by_lower.values())
     return f"Choose from: {', '.join(listed[:MOST_LISTED])}{', ..' * (len(listed) > MOST_LISTED)}."
+
+
+@contextmanager
+def needing(extra: str, what: str) -> Iterator[None]:
+    """Name the extra that a failed import belongs to, and the command that installs it."""
+    try:
+        yield
+    except ImportError:
+        raise missing_extra(extra, what) from None
+
+
+def missing_extra(extra: str, what: str) -> UnavailableError:
+    return UnavailableError(
+        f"{what} needs the extra '{extra}'. Install it with: pip install 'bodybrain[{extra}]'"
+        f" (in a clone: uv sync --extra {extra})."
+    )

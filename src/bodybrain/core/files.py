@@ -1,9 +1,12 @@
 """Reading users' TOML, and writing files so that none is ever left half written."""
 
+import csv
 import errno
+import io
+import json
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,6 +17,7 @@ AnyPath: TypeAlias = str | os.PathLike[str]
 
 MAX_TOML_BYTES = 250_000
 MAX_TOML_DEPTH = 16
+TABLES_OF_NAMES = ("conditions", "arguments")
 PARTIAL = ".partial"
 
 
@@ -35,15 +39,25 @@ def read_text(path: Path, limit: int) -> str:
         raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
 
 
+def read_json(path: Path, fix: str) -> dict[str, Any]:
+    """One of our own files."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        raise UserError(f"{path} is missing. {fix}") from None
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise UserError(f"{path} is damaged ({error}). {fix}") from error
+
+
 def read_toml(path: Path) -> dict[str, Any]:
-    """The file's tables, with every key in lower case."""
+    """The file's tables, with every key in lower case, unless it is a name of the user's."""
     return parse_toml(read_text(path, MAX_TOML_BYTES), str(path))
 
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:
     too_deep = UserError(f"{source} nests deeper than the limit of {MAX_TOML_DEPTH}. Flatten it.")
 
-    def fold(value: Any, depth: int) -> Any:
+    def fold(value: Any, depth: int, names: bool = False) -> Any:
         if depth > MAX_TOML_DEPTH:
             raise too_deep
         if isinstance(value, list):
@@ -52,9 +66,9 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
             return value
         table = {}
         for key, item in value.items():
-            if key.lower() in table:
+            if (spelt := key if names else key.lower()) in table:
                 raise UserError(f"{source} has '{key}' twice, in different case. Remove one.")
-            table[key.lower()] = fold(item, depth + 1)
+            table[spelt] = fold(item, depth + 1, spelt in TABLES_OF_NAMES and not names)
         return table
 
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
@@ -87,6 +101,26 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other writers out. The system drops the lock if we die."""
+    from filelock import FileLock, Timeout  # slow to import
+
+    lock = FileLock(folder / ".lock", blocking=False)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UserError(
+                f"Another process is running in {folder}. Let it end, or stop it."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def replacing(path: Path, backup: Path | None = None) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` only once it is whole.
 
@@ -114,6 +148,19 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A spreadsheet would take text that starts with one of a few signs for a formula."""
+    with io.StringIO() as text:
+        csv.writer(text, lineterminator="\n").writerows(
+            [
+                f"'{v}" if isinstance(v, str) and v.lstrip().startswith(tuple("=+-@")) else v
+                for v in row
+            ]
+            for row in (header, *rows)
+        )
+        write_text(path, text.getvalue())
 
 
 def new_file(path: AnyPath, force: bool) -> Path:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bodybrain.core.arrays import Doubles, Flags, Floats
 from bodybrain.core.errors import index_of
@@ -47,6 +48,8 @@ class Picture:
     growing: bool = False
     """Whether this is a stage of its growth, during which the episode's time stands still."""
     overhead: Overhead | None = None
+    image: NDArray[np.uint8] | None = None
+    """(height, width, 3): for a video, in place of all the rest."""
 
     @property
     def robot(self) -> Floats:

@@ -5,7 +5,8 @@ sent to a worker or written back as TOML. `bodybrain.testing` checks a part agai
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ from bodybrain.core.records import (
     Trials,
     Vitals,
 )
-from bodybrain.core.settings import Count, Settings
+from bodybrain.core.settings import Count, Names, Settings
 
 
 class Part(Settings, ABC):
@@ -41,6 +42,12 @@ class Part(Settings, ABC):
     def members(cls) -> Mapping[str, type[Self]]:
         """The parts of a family, which are named as `family/member`."""
         return {}
+
+    @classmethod
+    def member(cls, name: str, trusted: Sequence[Path] = ()) -> tuple[str, type[Self]] | None:
+        """One of them, with its name as it is spelt."""
+        found = (pair for pair in cls.members().items() if pair[0].lower() == name.lower())
+        return next(found, None)
 
 
 class Bodies(Protocol):
@@ -282,6 +289,8 @@ class Task(Part):
     "activity", and of its "signal" if it has any."""
     physical: ClassVar[bool] = True
     """Whether there is any physics, for an engine to simulate and the audit to check."""
+    foreign: ClassVar[bool] = False
+    """Whether it has physics of its own, which the audit cannot reach."""
     embodied: ClassVar[bool] = True
     """Whether there is a robot to draw."""
     disturbances: ClassVar[Mapping[str, str]] = {"friction": "friction", "mass": "mass"}
@@ -307,6 +316,14 @@ class Task(Part):
 
     control_step_s: float = Field(0.02, ge=1e-4, le=1)
     """Time between two decisions of the brain."""
+
+    dead: Names = ()
+    """The names of sensors and motors that are broken. They read zero, or get the command zero."""
+
+    @property
+    def horizon(self) -> int:
+        """The most steps in an episode."""
+        return int(getattr(self, "steps", 1))
 
     @property
     def cost_names(self) -> tuple[str, ...]:
@@ -345,6 +362,11 @@ class Optimiser(Part):
 
     population: Count = Field(256, ge=2, le=100_000)
     """Genomes evaluated in each generation."""
+
+    @property
+    def capacity(self) -> int:
+        """The most genomes that it holds."""
+        return self.population
 
     @property
     def measures(self) -> tuple[str, ...]:

@@ -106,6 +106,10 @@ class Conditions:
     """These four are factors."""
     faults: float = 0.0
     """The chance that a circuit has a stuck-at fault."""
+    assistance: float = 0.0
+    """The share of a task's assisting force that acts."""
+    filmed: bool = False
+    """Whether a world that can make images of its own is to put them in its pictures."""
     scripted: int | None = None
     """In a contest, the role that the task fills from its own fixed panel of opponents."""
 

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 
 from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.protocols import Controller, Encoding, Engine, Optimiser, Part, Task
@@ -103,6 +104,7 @@ PARTS = {
         "predator-prey": "bodybrain.tasks.contests.pursuit:PredatorAndPrey",
         "stay-behind": "bodybrain.tasks.contests.pursuit:StayBehind",
         "duel": "bodybrain.tasks.contests.duel:Duel",
+        "gym": "bodybrain.tasks.gym:GymTask",
         "table": "bodybrain.hardware.table_task:TableTask",
     },
     "engine": {
@@ -121,6 +123,8 @@ PARTS = {
         "nsga2": "bodybrain.search.nsga2:NSGA2",
         "afpo": "bodybrain.search.afpo:AgeFitnessPareto",
         "one-plus-lambda": "bodybrain.search.one_plus_lambda:OnePlusLambda",
+        "novelty": "bodybrain.search.novelty:Novelty",
+        "map-elites": "bodybrain.search.map_elites:MapElites",
     },
     "schedule": {
         "plain": "bodybrain.schedules.plain:Plain",
@@ -128,8 +132,13 @@ PARTS = {
         "recent": "bodybrain.schedules.champions:Recent",
         "archive": "bodybrain.schedules.champions:Archive",
         "generalist": "bodybrain.schedules.generalist:Generalist",
+        "curriculum": "bodybrain.schedules.curriculum:Curriculum",
+        "assisted": "bodybrain.schedules.curriculum:Assisted",
     },
 }
+
+
+_BUILT_IN = {home.partition(":")[0] for parts in PARTS.values() for home in parts.values()}
 
 
 class MissingLibraryError(UserError):
@@ -147,14 +156,9 @@ def names(kind: str) -> list[str]:
     return [*PARTS[kind], *members]
 
 
-def spelling(kind: str, name: str) -> str:
+def spelling(kind: str, name: str, trusted: Sequence[Path] = ()) -> str:
     """`name` as the registry writes it, whatever its letter case."""
-    if ":" in name or name.lower() in PARTS[kind]:
-        return name if ":" in name else name.lower()
-    known = {other.lower(): other for other in names(kind)}
-    if name.lower() not in known:
-        raise UserError(f"There is no {kind} named '{name}'. {suggest(name, known.values())}")
-    return known[name.lower()]
+    return _resolve(kind, name, trusted)[0]
 
 
 def find(kind: str, name: str, trusted: Sequence[Path] = ()) -> type[Part]:
@@ -162,11 +166,33 @@ def find(kind: str, name: str, trusted: Sequence[Path] = ()) -> type[Part]:
 
     A user's module must be installed, already imported, on PYTHONPATH, or in a `trusted` folder.
     """
-    name = spelling(kind, name)
-    if ":" in name or name in PARTS[kind]:
-        return _load(kind, name, trusted)
-    family, _, member = name.partition("/")
-    return _load(kind, family).members()[member]
+    name, member = _resolve(kind, name, trusted)
+    return member or _load(kind, name, trusted)
+
+
+def _resolve(kind: str, name: str, trusted: Sequence[Path]) -> tuple[str, type[Part] | None]:
+    """The spelling, and the class too if it is a member of a family."""
+    family, _, rest = name.partition("/")
+    if name.lower() in PARTS[kind]:
+        return name.lower(), None
+    if family.lower() in PARTS[kind] and (
+        found := _load(kind, family.lower()).member(rest, trusted)
+    ):
+        return f"{family.lower()}/{found[0]}", found[1]
+    if ":" in name:
+        return name, None
+    raise UserError(f"There is no {kind} named '{name}'. {suggest(name, names(kind))}")
+
+
+def import_trusted(module_name: str, trusted: Sequence[Path]) -> ModuleType:
+    if module_name not in sys.modules and module_name not in _BUILT_IN:
+        _permit(module_name, trusted)
+    try:
+        return importlib.import_module(module_name)
+    except ImportError as error:
+        raise MissingLibraryError(
+            f"The module '{module_name}' cannot be imported: {error}. Install what is missing."
+        ) from error
 
 
 def encoding_for(name: str, task: type[Part]) -> str:
@@ -179,15 +205,7 @@ def encoding_for(name: str, task: type[Part]) -> str:
 
 def _load(kind: str, name: str, trusted: Sequence[Path] = ()) -> type[Part]:
     module_name, _, class_name = PARTS[kind].get(name, name).partition(":")
-    if ":" in name and module_name not in sys.modules:
-        _permit(module_name, trusted)
-    try:
-        module = importlib.import_module(module_name)
-    except ImportError as error:
-        raise MissingLibraryError(
-            f"The {kind} '{name}' cannot be imported: {error}. Install what is missing."
-        ) from error
-    base = BASES[kind]
+    module, base = import_trusted(module_name, trusted), BASES[kind]
     classes = {
         key: value
         for key, value in vars(module).items()

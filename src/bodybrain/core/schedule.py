@@ -14,13 +14,13 @@ class Referee(Protocol):
     """What the evolution loop does for a schedule, in one round."""
 
     task: Task
-    spent: float
-    """The share of the budget that is gone."""
 
     def seeds(self, candidates: Candidates, episodes: int) -> Seeds:
         """(genomes, episodes), new in each generation, and alike within a group."""
 
-    def play(self, genomes: Genomes, cast: Indices, seeds: Seeds) -> Results:
+    def play(
+        self, genomes: Genomes, cast: Indices, seeds: Seeds, assistance: float = 0.0
+    ) -> Results:
         """Run the trials in training, and charge them to the budget."""
 
     def record(self, candidates: Candidates, results: Results) -> Doubles:

@@ -21,6 +21,9 @@ Count = Annotated[
 ]
 """A whole number, which may be written as 1e8."""
 
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+"""A list, which may be written as one name."""
+
 
 def _span(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
     number = isinstance(value, int | float) and not isinstance(value, bool)

@@ -50,6 +50,8 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
     if task.sides:
         checks = [Check(checks[0].name, None, "in a contest, the search met other opponents")]
     checks += driver_checks(robot, seeds, fresh)
+    if task.foreign:
+        checks.append(Check("other engine", None, "the task has its own physics", "unchecked"))
     if not task.physical:
         return Audit((*checks, _sound(fresh)))
     checks.append(changed("half time step", robot, Conditions(time_step=0.5)))

@@ -57,6 +57,6 @@ class Experiment:
         brains = self.controller.brains(genes, self.ports)
         if self.controller.normalise:
             brains = Normalised(brains, scale, len(genes))
-        if self.silent:
-            brains = Silenced(brains, self.ports, self.controller.neurons(self.ports), self.silent)
+        if silent := self.silent + self.task.dead:
+            brains = Silenced(brains, self.ports, self.controller.neurons(self.ports), silent)
         return brains

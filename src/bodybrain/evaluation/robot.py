@@ -100,7 +100,7 @@ class Robot:
         )
         return world.picture(self.individual.role)
 
-    def record(self, seed: np.uint64) -> Recording:
+    def record(self, seed: np.uint64, filmed: bool = False) -> Recording:
         pictures: list[Picture] = []
         pay: list[float] = []
         role = self.individual.role
@@ -112,7 +112,7 @@ class Robot:
             tracer(world, rewards)
 
         tracer, step_s = _Tracer(self, 1), self.experiment.task.control_step_s
-        self.play(np.array([seed], np.uint64), watch=watch, panel=False)
+        self.play(np.array([seed], np.uint64), Conditions(filmed=filmed), watch, panel=False)
         return Recording(pictures, np.cumsum(pay).tolist(), step_s, tracer.traces())
 
     def trace(self, seeds: Seeds) -> Traces:

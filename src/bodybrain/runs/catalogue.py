@@ -1,13 +1,14 @@
 """The presets: listing them, and writing one out to edit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from bodybrain.core.files import AnyPath, new_file, write_text
 from bodybrain.runs.config import Config
 from bodybrain.runs.describe import commented_toml
 from bodybrain.runs.export import formats
-from bodybrain.runs.sources import PRESETS, read_preset
+from bodybrain.runs.sources import PRESETS, load_config, read_preset
 
 
 def list() -> Sequence[dict[str, Any]]:
@@ -21,10 +22,18 @@ def list() -> Sequence[dict[str, Any]]:
     return presets
 
 
-def init(preset: str, output: AnyPath | None = None, *, force: bool = False) -> str:
-    """The preset as TOML with every setting explained, also written to `output` if given."""
-    summary, table = read_preset(preset)
-    text = commented_toml(summary, Config.parse(table))
+def init(
+    preset: AnyPath,
+    output: AnyPath | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    force: bool = False,
+) -> str:
+    """A preset, or a file of evorobotpy2's or our own, as TOML with every setting explained. It is
+    also written to `output`, if that is given."""
+    config, path = load_config(preset, settings or {}), Path(preset)
+    summary = f"The experiment of {path.name}" if path.suffix else read_preset(str(preset))[0]
+    text = commented_toml(summary, config)
     if output is not None:
         write_text(new_file(output, force), text)
     return text

@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,16 +9,18 @@ import numpy as np
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
-from bodybrain.core.errors import BodyBrainError, UserError, naming
-from bodybrain.core.files import AnyPath
-from bodybrain.core.records import TRAINING, Trials
+from bodybrain.core.errors import BodyBrainError, UserError, naming, suggest
+from bodybrain.core.files import AnyPath, locked
+from bodybrain.core.protocols import Evaluator
+from bodybrain.core.records import TRAINING
 from bodybrain.evaluation.circuits import wrong_bits_of
-from bodybrain.evaluation.workers import Workers
+from bodybrain.evaluation.executors import Executor
+from bodybrain.evaluation.workers import Workers, executor_for
 from bodybrain.runs import examine
 from bodybrain.runs.config import Config
 from bodybrain.runs.evolution import conclude, evolve
-from bodybrain.runs.folder import AUDIT, PARETO, REPLAY, REPORT, SUMMARY, Folder, logger
-from bodybrain.runs.search import Founders, Search
+from bodybrain.runs.folder import AUDIT, MAP, PARETO, REPLAY, REPORT, SUMMARY, Folder, logger
+from bodybrain.runs.search import Founders, Search, read_founders
 from bodybrain.runs.sections import Budget
 from bodybrain.runs.sources import load_config, nest
 from bodybrain.runs.stored import Dotted, Run
@@ -36,37 +37,38 @@ def run(
     out: AnyPath | None = None,
     seed: int | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     settings: Dotted | None = None,
     import_from: AnyPath | None = None,
     progress: bool = True,
 ) -> Run:
-    """Evolve a preset or a TOML file, then test, audit, replay and report its champion.
+    """Evolve a preset or a file, then test, audit, replay and report its champion.
 
     `out` defaults to a new folder under ./runs, and `workers` to the cores that may be used.
+    With the address of a Dask `scheduler`, the search's episodes run on its cluster.
     A mistake raises `UserError` before any folder is made.
     """
     trusted = () if import_from is None else (Path(import_from),)
     config = load_config(
         source, {**(settings or {}), **({} if seed is None else {"seed": seed})}, trusted
     )
-    count = _worker_count(workers, config)
+    count = _helper_count(workers, config)
     if out is not None:
         Folder.check_vacant(Path(out))
     with progress_display(progress) as update:
-        founders = _founders(config, trusted)
-        search = Search.start(config, founders)
-        _rehearse(config, search, config.rollout)
-        folder = Folder.create(
-            None if out is None else Path(out), Path(source).stem, config, founders
-        )
-        with folder.locked():
-            return _complete(Run(folder, trusted), search, count, update)
+        founders, search = prepare(config, trusted)
+        with executor_for(config.rollout, count, scheduler) as executor:
+            path = None if out is None else Path(out)
+            folder = Folder.create(path, Path(source).stem, config, founders)
+            with locked(folder.path):
+                return _complete(Run(folder, trusted), search, executor, update)
 
 
 def resume(
     run: Run | AnyPath,
     *,
     workers: int | None = None,
+    scheduler: str | None = None,
     settings: Dotted | None = None,
     progress: bool = True,
 ) -> Run:
@@ -78,47 +80,63 @@ def resume(
     if fixed := changes.keys() - {"budget"}:
         raise UserError(f"'{min(fixed)}' cannot change in the middle of a run. Only budget.* can.")
     budget = Budget.parse(changes["budget"], "budget") if changes else None
-    count = _worker_count(workers, run.config)
-    with run.folder.locked(), progress_display(progress) as update:
+    executor = executor_for(run.config.rollout, _helper_count(workers, run.config), scheduler)
+    with executor, locked(run.path), progress_display(progress) as update:
         run.folder.check_resumable()
         search = run.folder.search() or Search.start(run.config, run.folder.founders())
         folder = run.folder.with_budget(budget) if budget else run.folder
-        return _complete(replace(run, folder=folder), search, count, update)
+        return _complete(replace(run, folder=folder), search, executor, update)
 
 
-def _founders(config: Config, trusted: tuple[Path, ...]) -> Founders | None:
-    if config.start.run is None:
-        return None
-    with naming("start.run"):
-        source = Run(Folder.open(Path(config.start.run), trusted), trusted)
-        config.check_inherits(source.config)
-        return source.founders(config.start.take)
+def prepare(config: Config, trusted: tuple[Path, ...]) -> tuple[Founders | None, Search]:
+    """A search that is ready to start. It raises `UserError` for any mistake that is left."""
+    founders = None
+    if config.start.genomes is not None:
+        founders = read_founders(Path(config.start.genomes), config.experiment)
+    if config.start.run is not None:
+        with naming("start.run"):
+            source = examine.opened(Path(config.start.run), trusted)
+            config.check_inherits(source.config)
+            founders = source.founders(config.start.take)
+    search = Search.start(config, founders)
+    _rehearse(config, search, config.rollout)
+    return founders, search
 
 
-def _worker_count(workers: int | None, config: Config) -> int:
+def core_count(workers: int | None) -> int:
     if workers is not None and not 1 <= workers <= 1024:
         raise UserError(f"There cannot be {workers} workers. Give 1 to 1024.")
+    return workers or int(cpu_count())
+
+
+def _helper_count(workers: int | None, config: Config) -> int:
     trials = config.search.population * config.experiment.task.episodes
-    return max(1, min(workers or int(cpu_count()), trials // LEAST_SHARE))
+    return max(1, min(core_count(workers), trials // LEAST_SHARE)) - 1
 
 
-def _rehearse(config: Config, search: Search, evaluator: Callable[[Trials], object]) -> None:
+def _rehearse(config: Config, search: Search, evaluator: Evaluator) -> None:
     """Run one episode of each stage, to compile the kernels and to let a faulty part fail early."""
     for stage, experiment in enumerate((*config.rollout.earlier, config.experiment)):
         seeds, roles = np.zeros(1, np.uint64), experiment.task.roles
-        evaluator(replace(search.favourite(config).trials(seeds, roles, TRAINING), stage=stage))
+        trials = replace(search.favourite(config).trials(seeds, roles, TRAINING), stage=stage)
+        measures = evaluator(trials).measures
+        for name in (name for name in config.search.measures if name not in measures):
+            hidden = " task.describe = true adds more." * (
+                not getattr(experiment.task, "describe", 1)
+            )
+            raise UserError(f"The task has no measure '{name}'. {suggest(name, measures)}{hidden}")
     if climber := config.experiment.genetics.climber():
         genome = search.favourite(config).genome
         climber.climb(genome, genome, 0.0, np.zeros((0, 1), np.uint64), np.zeros(0))
 
 
-def _complete(run: Run, search: Search, workers: int, update: Update) -> Run:
+def _complete(run: Run, search: Search, executor: Executor, update: Update) -> Run:
     hint = f"`bodybrain resume {run.path}` goes on from the last checkpoint."
     try:
         # BLAS changes its last bits with the number of threads.
         with threadpool_limits(1):
             if search.spent(run.config) < 1:
-                search = _search(run.folder, search, workers, update)
+                search = _search(run.folder, search, executor, update)
             search = conclude(run.config, search, run.config.rollout)
         run.folder.publish(search)
         _write_outputs(run, search)
@@ -130,24 +148,25 @@ def _complete(run: Run, search: Search, workers: int, update: Update) -> Run:
     return run
 
 
-def _search(folder: Folder, search: Search, count: int, update: Update) -> Search:
+def _search(folder: Folder, search: Search, executor: Executor, update: Update) -> Search:
     config, saved, due = folder.config, search, -np.inf
-    with Workers(config.rollout, count) as workers:
-        _rehearse(config, search, workers.warm_up)
-        folder.discard_outputs()
-        rounds = evolve(config, search, workers, workers.cpu_seconds)
-        try:
-            for search in rounds:
-                now = search.totals
-                update(search.spent(config), now.generation, now.champion, now.steps, now.seconds)
-                if (began := time.monotonic()) >= due:
-                    folder.save(search)
-                    # However slow the disk, nine tenths of the time go to the search.
-                    due = began + max(CHECKPOINT_PERIOD_S, 10 * (time.monotonic() - began))
-                    saved = search
-        finally:
-            if search is not saved:
+    workers = Workers(config.rollout, executor)
+    _rehearse(config, search, workers.warm_up)
+    folder.discard_outputs()
+    rounds = evolve(config, search, workers, workers.cpu_seconds)
+    try:
+        for search in rounds:
+            now = search.totals
+            text = f"generation {now.generation}  fitness {now.champion:.4g}"
+            update(search.spent(config), f"{text}  {now.steps / now.seconds:,.0f} steps/s")
+            if (began := time.monotonic()) >= due:
                 folder.save(search)
+                # However slow the disk, nine tenths of the time go to the search.
+                due = began + max(CHECKPOINT_PERIOD_S, 10 * (time.monotonic() - began))
+                saved = search
+    finally:
+        if search is not saved:
+            folder.save(search)
     return search
 
 
@@ -171,6 +190,12 @@ def _write_outputs(run: Run, search: Search) -> None:
     if sides := run.config.experiment.task.sides:
         summary["rival_test_fitness"] = examine.evaluate(run, individual=sides[1])["fitness"]
         summary["progress"] = run.tournament.progress._asdict()
+    if elites := run.elites:
+        summary["filled_cells"] = len(elites.cells)
+        low, high = np.array([axis.range for axis in elites.axes]).T
+        table = np.column_stack([elites.fitness, low + elites.behaviours * (high - low)]).tolist()
+        cells = [(f"cell:{cell}", *row) for cell, row in zip(elites.cells, table, strict=True)]
+        run.folder.write_csv(MAP, ("individual", "fitness", *run.config.search.measures), cells)
     run.folder.write_ancestry(search)
     run.folder.write_json(SUMMARY, summary)
     if costs := run.config.experiment.cost_names:

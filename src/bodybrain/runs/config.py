@@ -195,9 +195,9 @@ class Config:
 
     def _check_size(self) -> None:
         genes, population = self.experiment.example.shape[1], self.search.population
-        if genes * max(population, 256) > MAX_GENES:
+        if genes * (held := max(self.search.capacity, 256)) > MAX_GENES:
             raise UserError(
-                f"{max(population, 256):,} genomes of {genes:,} genes are over the limit of "
+                f"{held:,} genomes of {genes:,} genes are over the limit of "
                 f"{MAX_GENES:,} genes in all. Lower search.population, or shrink the controller."
             )
         if population * self.experiment.task.episodes > MAX_TRIALS:
@@ -207,7 +207,8 @@ class Config:
 
 
 def _name(table: Table, kind: str, trusted: Sequence[Path]) -> str:
-    name = registry.spelling(kind, str(table.get(kind, {}).get("name", registry.default(kind))))
+    given = str(table.get(kind, {}).get("name", registry.default(kind)))
+    name = registry.spelling(kind, given, trusted)
     if kind != "encoding":
         return name
     return registry.encoding_for(

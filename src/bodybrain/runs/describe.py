@@ -18,6 +18,7 @@ from bodybrain.morphology.responses import Response
 from bodybrain.morphology.voxel_plan import VoxelPlan
 from bodybrain.morphology.wheeled import Led, Sensor
 from bodybrain.runs.config import SECTIONS, Config
+from bodybrain.search.map_elites import Axis
 
 _PREFACE = """\
 A configuration has a `seed`, and the tables below. The first part of each kind is its default. The
@@ -67,6 +68,7 @@ def reference_page() -> str:
         "Solid materials": Material,
         "Sensors": Sensor,
         "LEDs": Led,
+        "Axes": Axis,
         "Infrared responses": Response,
         **{f"{kind.__name__}s": kind for kind in (Wall, Cylinder, Light, Start)},
         "Patches": Patch,
@@ -141,7 +143,13 @@ def _assignment(key: str, value: Any) -> str:
 def _literal(value: Any) -> str:
     if isinstance(value, dict | Settings):
         pairs = (value if isinstance(value, dict) else value.model_dump(exclude_none=True)).items()
-        return "{ " + ", ".join(f"{k} = {_literal(v)}" for k, v in pairs) + " }"
+        return (
+            "{ "
+            + ", ".join(
+                f"{k if k.isidentifier() else json.dumps(k)} = {_literal(v)}" for k, v in pairs
+            )
+            + " }"
+        )
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_literal, value)) + "]"
     return f"{value:_}" if type(value) is int and value > 99_999 else json.dumps(value)

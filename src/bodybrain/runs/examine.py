@@ -25,7 +25,7 @@ from bodybrain.evaluation.robot import Robot
 from bodybrain.evaluation.teams import watch_team
 from bodybrain.runs.export import FORMATS, SOLIDS, exported
 from bodybrain.runs.exported import Options
-from bodybrain.runs.folder import REPORT, Folder
+from bodybrain.runs.folder import Folder
 from bodybrain.runs.sources import nest
 from bodybrain.runs.stored import Choice, Dotted, Run, fresh_seeds, world_changes
 from bodybrain.runs.voxcad import vxa_robot
@@ -41,8 +41,11 @@ def load(run: Run | AnyPath, *, import_from: AnyPath | None = None) -> Run:
     """
     if isinstance(run, Run):
         return run
-    trusted = () if import_from is None else (Path(import_from),)
-    return Run(Folder.open(Path(run), trusted), trusted)
+    return opened(Path(run), () if import_from is None else (Path(import_from),))
+
+
+def opened(path: Path, trusted: tuple[Path, ...]) -> Run:
+    return Run(Folder.open(path, trusted), trusted)
 
 
 def subject(source: AnyPath, import_from: AnyPath | None = None) -> Run | Path:
@@ -133,7 +136,7 @@ def replay(
         )
     robot, seeds, engine, title = _trial(run, individual, engine)
     if suffix != ".html":
-        video.write_video(robot.record(seeds[0]), path)
+        video.write_video(robot.record(seeds[0], filmed=True), path)
     elif robot.experiment.task.embodied:
         write_text(path, player.replay_page(robot.record(seeds[0]), f"{title}, on {engine}"))
     else:
@@ -173,14 +176,6 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def report(run: Run | AnyPath, output: AnyPath | None = None, *, force: bool = False) -> Path:
-    """Write the report, by default to report.html in the run's folder."""
-    run = load(run)
-    path = run.path / REPORT if output is None else new_file(output, force)
-    write_report(run, audit(run), path)
-    return path
-
-
 def write_report(run: Run, findings: Audit, path: Path) -> None:
     from bodybrain.views.report import Report, report_page  # imports matplotlib
 
@@ -209,6 +204,8 @@ def _embodied(run: Run) -> "Embodied":
     poses.append((f"champion: {champion.individual.fitness:.3g}", recording.gait.pictures[0]))
     tournament = run.tournament if champion.experiment.task.sides else None
     robot = Embodied(poses, _descent(run), recording, watch_team(champion, seeds), tournament)
+    if run.elites:
+        robot = replace(robot, elites=plots.elites(champion, run.elites, seeds[0]))
     if recording.pictures[0].overhead:
         return replace(
             robot, paths=plots.paths(champion, seeds[:8]), maps=plots.maps(champion, seeds)

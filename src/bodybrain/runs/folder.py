@@ -4,8 +4,8 @@ import hashlib
 import json
 import logging
 import platform
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import metadata
 from itertools import count
@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
-from filelock import FileLock, Timeout
 
 from bodybrain.core.errors import UserError, naming
-from bodybrain.core.files import read_toml, write_text, writing
+from bodybrain.core.files import locked, read_json, read_toml, write_csv, write_text, writing
 from bodybrain.core.records import Individual
 from bodybrain.runs import storage
 from bodybrain.runs.config import Config, Table
@@ -29,8 +28,8 @@ FORMAT = 1
 CONFIG, VERSIONS, LOG, CHAMPION = "config.toml", "versions.json", "log.csv", "champion.npz"
 CHECKPOINT, PREVIOUS = "checkpoint.npz", "checkpoint.previous.npz"
 SUMMARY, AUDIT, REPLAY, REPORT = "summary.json", "audit.json", "replay.html", "report.html"
-ANCESTRY, PARETO, FOUNDERS = "ancestry.npz", "pareto.csv", "founders.npz"
-OUTPUTS = (SUMMARY, AUDIT, REPLAY, REPORT, ANCESTRY, PARETO)
+ANCESTRY, PARETO, MAP, FOUNDERS = "ancestry.npz", "pareto.csv", "map.csv", "founders.npz"
+OUTPUTS = (SUMMARY, AUDIT, REPLAY, REPORT, ANCESTRY, PARETO, MAP)
 """Written once the search is over."""
 
 _LIBRARIES = (
@@ -44,6 +43,7 @@ _LIBRARIES = (
     "box2d",
     "ufal.pybox2d",
     "mujoco-core",
+    "gymnasium",
     "networkx",
     "pybullet",
 )
@@ -65,9 +65,7 @@ class Folder:
         """Start a run in `path`, or in a new folder under ./runs that is named after `name`."""
         path = path or _claim(Path("runs"), name)
         folder = cls(path, config, config.to_table())
-        with writing(path):
-            path.mkdir(parents=True, exist_ok=True)
-        with folder.locked():
+        with locked(path):
             cls.check_vacant(path)
             folder.write_json(VERSIONS, _versions(config))
             if founders:
@@ -79,7 +77,7 @@ class Folder:
     def open(cls, path: Path, trusted: Sequence[Path] = ()) -> Self:
         if not (path / CONFIG).is_file():
             raise UserError(f"{path} is not a run folder: it has no {CONFIG}. Check the path.")
-        written = _read_json(path / VERSIONS, "Restore it, or copy it from another run.")
+        written = read_json(path / VERSIONS, "Restore it, or copy it from another run.")
         if written.get("format") != FORMAT:
             raise UserError(
                 f"{path} has format {written.get('format')}, and this release reads format "
@@ -88,22 +86,6 @@ class Folder:
         table = read_toml(path / CONFIG)
         with naming(path / CONFIG):
             return cls(path, Config.parse(table, trusted), table)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other writers out. The system drops the lock if this process dies."""
-        lock = FileLock(self.path / ".lock", blocking=False)
-        with writing(self.path):
-            try:
-                lock.acquire()
-            except Timeout:
-                raise UserError(
-                    f"Another process is running in {self.path}. Let it end, or stop it."
-                ) from None
-        try:
-            yield
-        finally:
-            lock.release()
 
     def with_budget(self, budget: Budget) -> Self:
         table = self.table | {"budget": budget.model_dump(exclude_none=True)}
@@ -153,7 +135,7 @@ class Folder:
 
     def founders(self) -> Founders | None:
         """What the run started from, so that it does not need the other run again."""
-        if self.config.start.run is None:
+        if self.config.start.run is None and self.config.start.genomes is None:
             return None
         return storage.read(
             self.path / FOUNDERS, lambda a: Founders(a["genomes"], a["moments"]), self._fingerprint
@@ -191,17 +173,14 @@ class Folder:
                 (self.path / name).unlink(missing_ok=True)
 
     def read_json(self, name: str) -> dict[str, Any]:
-        return _read_json(self.path / name, f"`bodybrain resume {self.path}` writes it.")
+        return read_json(self.path / name, f"`bodybrain resume {self.path}` writes it.")
 
     def write_json(self, name: str, value: dict[str, Any]) -> None:
         write_text(self.path / name, json.dumps(value, indent=2) + "\n")
 
     def write_csv(self, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        lines = (
-            ",".join(f"{v:.6g}" if isinstance(v, float) else str(v) for v in row)
-            for row in (header, *rows)
-        )
-        write_text(self.path / name, "\n".join([*lines, ""]))
+        short = ([float(f"{v:.6g}") if isinstance(v, float) else v for v in row] for row in rows)
+        write_csv(self.path / name, header, short)
 
     @property
     def _fingerprint(self) -> str:
@@ -232,15 +211,6 @@ def _claim(parent: Path, name: str) -> Path:
                 (path := parent / f"{name}-{number}").mkdir()
                 break
     return path
-
-
-def _read_json(path: Path, fix: str) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except FileNotFoundError:
-        raise UserError(f"{path} is missing. {fix}") from None
-    except (OSError, ValueError, TypeError, RecursionError) as error:
-        raise UserError(f"{path} is damaged ({error}). {fix}") from error
 
 
 def _versions(config: Config) -> dict[str, Any]:

@@ -1,18 +1,26 @@
 """Plots of one robot's behaviour, each as a file."""
 
+import math
 from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from bodybrain.core.arrays import WIDTH, Seeds
+from bodybrain.core.arrays import WIDTH, Floats, Indices, Seeds
 from bodybrain.core.errors import UserError, suggest
 from bodybrain.core.files import write_bytes
 from bodybrain.core.pictures import Picture
+from bodybrain.core.protocols import World
+from bodybrain.core.records import TEST, Trials
+from bodybrain.evaluation import rollout
 from bodybrain.evaluation.dynamics import attractors
 from bodybrain.evaluation.robot import Robot
+from bodybrain.search.map_elites import Elites
 from bodybrain.views import behaviour, figures
+from bodybrain.views.elites import MOST_DRAWN, elite_map
 
 SUFFIXES = (".svg", ".png", ".pdf")
 MOST_MAPS = 16
@@ -42,6 +50,24 @@ def maps(robot: Robot, seeds: Seeds, signals: Sequence[str] = ()) -> Figure:
         raise UserError(f"A plot holds {MOST_MAPS} maps at most. Name fewer signals.")
     names = signals or list(traces.neurons or traces.motors)[:MOST_MAPS]
     return behaviour.maps(picture, traces["x_m"], traces["y_m"], {n: traces[n] for n in names})
+
+
+def elites(robot: Robot, found: Elites, seed: np.uint64) -> Figure:
+    """Each cell's robot is drawn as it is in the middle of an episode, or at its earlier end."""
+    experiment, poses = robot.experiment, list[Picture]()
+    task, drawn = experiment.task, math.prod(found.shape) <= MOST_DRAWN
+    for first in range(0, len(found.cells) * drawn, experiment.batch):
+        genomes, steps = found.genomes[first : first + experiment.batch], count()
+        cast = np.arange(len(genomes))[:, None].repeat(task.roles, axis=1)
+
+        def watch(world: World, _: Floats, cast: Indices = cast, steps: Any = steps) -> None:
+            if next(steps) == task.horizon // 2 or not world.running.any():
+                poses.extend(map(world.picture, range(0, cast.size, task.roles)))
+                world.running[:] = False
+
+        seeds = np.full(len(cast), seed, np.uint64)
+        rollout.run(experiment, Trials(genomes, cast, seeds, TEST, robot.individual.scale), watch)
+    return elite_map(found, poses)
 
 
 def _phase(robot: Robot, seeds: Seeds, signals: Sequence[str]) -> Figure:

@@ -29,7 +29,7 @@ class Round:
     def __init__(self, config: Config, search: Search, evaluator: Evaluator) -> None:
         self._config, self._evaluator, self._scale = config, evaluator, input_scale(search.moments)
         self.experiment = (*config.rollout.earlier, config.experiment)[search.stage]
-        self.task, self.spent = self.experiment.task, search.spent(config)
+        self.task = self.experiment.task
         self._search, self._totals = search, search.totals
         self.scored: list[tuple[int, Individual]] = []
 
@@ -43,8 +43,13 @@ class Round:
         seeds = episode_seeds(count, self._config.seed, "training", generation)
         return seeds.reshape(-1, episodes)[groups]
 
-    def play(self, genomes: Genomes, cast: Indices, seeds: Seeds) -> Results:
-        results = self.run(Trials(genomes, cast, seeds, TRAINING, self._scale, self._search.stage))
+    def play(
+        self, genomes: Genomes, cast: Indices, seeds: Seeds, assistance: float = 0.0
+    ) -> Results:
+        conditions = replace(TRAINING, assistance=assistance)
+        results = self.run(
+            Trials(genomes, cast, seeds, conditions, self._scale, self._search.stage)
+        )
         moments = self._search.moments + results.moments.sum(axis=(0, 1))
         self._search = replace(self._search, moments=moments)
         return results

@@ -1,17 +1,23 @@
 """A search between two rounds."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 
 from bodybrain.controllers.normalise import first_moments, input_scale
 from bodybrain.core.arrays import Doubles
+from bodybrain.core.errors import UserError
+from bodybrain.core.files import read_bytes
 from bodybrain.core.forwarding import Seeded
 from bodybrain.core.records import Genomes, Individual, State
 from bodybrain.core.seeds import generator
-from bodybrain.runs.config import Config
+from bodybrain.evaluation.experiment import Experiment
+from bodybrain.runs.config import MAX_GENES, Config
 from bodybrain.runs.pedigree import Ancestor, Pedigree
 from bodybrain.runs.sections import Budget
 
@@ -26,6 +32,33 @@ class Founders:
 
     genomes: Genomes
     moments: Doubles
+
+
+def read_founders(path: Path, experiment: Experiment) -> Founders:
+    """From a .npy file. Their inputs are taken to have been raw."""
+    example = experiment.example
+    try:
+        genomes = np.load(io.BytesIO(read_bytes(path, 8 * MAX_GENES)), allow_pickle=False)
+        genomes = np.atleast_2d(genomes).astype(example.dtype, casting="same_kind")
+    except UserError:
+        raise
+    except (ValueError, TypeError, EOFError, OSError, MemoryError, BadZipFile) as error:
+        raise UserError(f"{path} holds no genomes ({error}). Write it with numpy.save.") from None
+    if genomes.shape[1:] != example.shape[1:] or not len(genomes) or not np.isfinite(genomes).all():
+        raise UserError(
+            f"{path} has the shape {genomes.shape}. A genome of this run is a row of "
+            f"{example.size} finite numbers."
+        )
+    if "real vectors" not in experiment.encoding.provides or experiment.controller.variation(
+        experiment.ports
+    ):
+        raise UserError("start.genomes is for vectors of real numbers. Use start.run for these.")
+    if experiment.controller.normalise:
+        raise UserError(
+            "A running scale of the inputs would change what start.genomes do. Set "
+            "controller.normalise = false."
+        )
+    return Founders(genomes, first_moments(len(experiment.ports.sensors)))
 
 
 class Row(NamedTuple):

@@ -55,9 +55,18 @@ class Start(Settings):
     run: str | None = None
     """The path of its folder. By default the start is random."""
 
+    genomes: str | None = None
+    """In its place, the path of a .npy file that holds one genome, or a row for each of several."""
+
     take: str = "population"
     """Or "champion", or any other individual, as `--individual` names it. One is filled up to a
     population with its mutants."""
+
+    @model_validator(mode="after")
+    def _check_one(self) -> Self:
+        if self.run is not None and self.genomes is not None:
+            raise ValueError("a run starts from either `run` or `genomes`. Remove one.")
+        return self
 
     @field_validator("take", mode="before")
     @classmethod

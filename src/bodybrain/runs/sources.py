@@ -5,9 +5,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from bodybrain.core.errors import UserError, suggest
+from bodybrain.core.errors import UserError, naming, suggest
 from bodybrain.core.files import AnyPath, parse_toml, read_toml
 from bodybrain.runs.config import Config, Table, overlay
+from bodybrain.runs.evorobotpy import read_ini
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
@@ -51,14 +52,23 @@ def read_preset(name: str, variant: object = None) -> tuple[str, Table]:
 
 
 def load_config(
-    source: AnyPath, settings: Mapping[str, Any], trusted: Sequence[Path] = ()
+    source: AnyPath,
+    settings: Mapping[str, Any],
+    trusted: Sequence[Path] = (),
+    folder: Path = Path(),
 ) -> Config:
-    """The configuration in a preset or a file, with dotted `settings` on top."""
+    """The configuration in a preset or a file, with dotted `settings` on top. Paths in those start
+    from `folder`."""
     path, trusted = Path(source), [*trusted, Path.cwd()]
-    changes = nest(settings)
+    changes = nest(settings, folder)
     variant = changes.pop("variant", None)
     if not path.suffix and not path.is_file():
         table = read_preset(str(source), variant)[1]
+    elif path.suffix.lower() == ".ini":
+        trusted.insert(0, path.parent)
+        name, meant = read_ini(path)
+        with naming(path):
+            table = load_config(name, meant, trusted).to_table()
     else:
         trusted.insert(0, path.parent)
         table = _with_files(read_toml(path), path.parent)
@@ -83,7 +93,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
     return key.lower(), parsed
 
 
-def nest(settings: Mapping[str, Any]) -> Table:
+def nest(settings: Mapping[str, Any], folder: Path = Path()) -> Table:
     """Turn `{"search.population": 64}` into tables."""
     table: Table = {}
     for dotted, value in settings.items():
@@ -96,7 +106,7 @@ def nest(settings: Mapping[str, Any]) -> Table:
                     f"'{dotted}' clashes with the value given for '{parent}'. Remove one."
                 )
         inner[key] = value
-    return _with_files(table, Path())
+    return _with_files(table, folder)
 
 
 def _with_files(table: Table, folder: Path) -> Table:
@@ -114,8 +124,9 @@ def _with_files(table: Table, folder: Path) -> Table:
                 )
             else:
                 settings[key] = read_toml(path)
-    if isinstance(start := table.get("start"), dict) and isinstance(start.get("run"), str | Path):
-        start["run"] = str((folder / Path(start["run"]).expanduser()).absolute())
+    for key in ("run", "genomes"):
+        if isinstance(start := table.get("start"), dict) and isinstance(start.get(key), str | Path):
+            start[key] = str((folder / Path(start[key]).expanduser()).absolute())
     for stage in stages if isinstance(stages := table.get("stages"), list) else ():
         if isinstance(stage, dict):
             _with_files(stage, folder)

@@ -16,15 +16,16 @@ from bodybrain.core.seeds import episode_seeds
 from bodybrain.evaluation.robot import Robot
 from bodybrain.evaluation.tournament import Tournament, master_tournament
 from bodybrain.runs.config import Config, Table, check_tables, overlay
-from bodybrain.runs.folder import SUMMARY, Folder
+from bodybrain.runs.folder import MAP, SUMMARY, Folder
 from bodybrain.runs.pedigree import Ancestor
 from bodybrain.runs.search import Founders, Row, Search
 from bodybrain.runs.sources import nest
+from bodybrain.search.map_elites import Elites, MapElites
 
 Dotted = Mapping[str, Any]
 """Settings by their dotted keys, such as `{"engine.friction": 0.5}`."""
 Choice = int | str | None
-"""The champion, a generation's best by its number, or one such as "pareto:2" or "ancestor:0".
+"""The champion, a generation's best by its number, "pareto:2", "cell:17" or "ancestor:0".
 In a contest, a side's name is its champion, and "prey:40" its favourite in that generation."""
 
 
@@ -119,6 +120,17 @@ class Run:
         return self._search.ancestry if written is None else written
 
     @cached_property
+    def elites(self) -> Elites | None:
+        """The map of a search that keeps one."""
+        search = self.config.search
+        return search.elites(self._search.optimiser) if isinstance(search, MapElites) else None
+
+    def elite(self, row: int) -> Individual:
+        assert self.elites
+        own = {"genome": self.elites.genomes[row], "fitness": float(self.elites.fitness[row])}
+        return replace(self._search.favourite(self.config), **own)
+
+    @cached_property
     def tournament(self) -> Tournament:
         """In a contest: how the favourites of all generations fare against each other."""
         seeds = self.seeds("tournament", self.config.experiment.task.bouts)
@@ -154,16 +166,23 @@ class Run:
         if choice is None or (kind in sides and not rest):
             one = self.champion.individual
         elif not re.fullmatch(r"-?\d{1,18}", number := rest or kind) or (
-            rest and kind not in (*sides, "pareto", "ancestor")
+            rest and kind not in (*sides, "pareto", "ancestor", "cell")
         ):
             kinds = ", ".join(
-                ["a generation", *sides, *(f"{side}:N" for side in sides), "pareto:N"]
+                ["a generation", *sides, *(f"{side}:N" for side in sides), "pareto:N", "cell:N"]
             )
             raise UserError(f"'{choice}' is no individual. Give {kinds} or ancestor:N.")
         elif kind == "ancestor":
             if not 0 <= int(number) < len(self.ancestry):
                 raise UserError(f"The run has no {choice}. It keeps {len(self.ancestry)}, from 0.")
             one = self.ancestry[int(number)].individual
+        elif kind == "cell":
+            cells = self.elites.cells.tolist() if self.elites else []
+            if int(number) not in cells:
+                raise UserError(
+                    f'The run has no {choice}. A run of "map-elites" lists its own in {MAP}.'
+                )
+            one = self.elite(cells.index(int(number)))
         elif kind == "pareto":
             if not 0 <= int(number) < len(self.front):
                 last = f"0 to {len(self.front) - 1}" if self.front else 'kept by "nsga2" and "afpo"'

@@ -29,9 +29,11 @@ class Plain(Schedule):
         return referee.record(candidates, as_clones(referee, candidates, seeds))
 
 
-def as_clones(referee: Referee, candidates: Candidates, seeds: Seeds) -> Results:
+def as_clones(
+    referee: Referee, candidates: Candidates, seeds: Seeds, assistance: float = 0.0
+) -> Results:
     """Each genome in every role of its row of `seeds`. The axes are (genomes, samples)."""
     count, roles = len(seeds), referee.task.roles
     cast = np.arange(count).repeat(seeds.shape[1] * roles).reshape(-1, roles)
-    results = referee.play(candidates.genomes, cast, seeds.ravel())
+    results = referee.play(candidates.genomes, cast, seeds.ravel(), assistance)
     return results.regrouped(np.arange(cast.size).reshape(count, -1))

@@ -1,5 +1,6 @@
 """Balancing two poles without seeing any speed, in the long form of Pagliuca and Nolfi."""
 
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -19,6 +20,8 @@ from bodybrain.morphology.poles import CART_KG, KG_PER_M, BuiltIn, PoleScene
 RAIL_M = 2.4
 FALLEN_RAD = 0.628329
 FORCE_N = 10.0
+HELP_N = 40.0
+"""The most of the assisting force. It pushes the cart, and knows all the speeds."""
 GAINS = (1 / 4.8, 1 / 0.52, 1 / 0.52)
 START = (1.944, 0.10472, 0.10472, 1.215, 0.135088, 0.135088)
 """The most by which each row of the state starts from zero."""
@@ -30,6 +33,7 @@ class DoublePole(Task):
     memory. Each step pays 1, until a pole leans by 36 degrees or the cart leaves its rail."""
 
     needs: ClassVar = frozenset({"built-in bodies", "pole physics"})
+    provides: ClassVar = frozenset({"an assisting force"})
     needs_motors: ClassVar = False
     batch: ClassVar = 1024
 
@@ -59,7 +63,7 @@ class _PoleWorld(World):
         arrays = aligned_zeros((6, batch)), aligned_zeros((1, batch))
         self.scene = PoleScene((1.0, task.short_pole_m), task.control_step_s, *factors, *arrays)
         self._task, self._engine, self._simulation = task, engine, engine.simulate(self.scene)
-        self._force_n = FORCE_N * conditions.torque
+        self._force_n, self._assistance = FORCE_N * conditions.torque, conditions.assistance
         self._observations, self._rewards = aligned_zeros((3, batch)), aligned_zeros((1, batch))
 
     def reset(self, seeds: Seeds, which: Flags) -> None:
@@ -74,6 +78,10 @@ class _PoleWorld(World):
 
     def step(self, actions: Floats) -> Floats:
         _push(actions, self._force_n, self.scene.force_n)
+        if self._assistance:
+            gains = _regulator(self.scene.lengths_m, self.scene.gravity_m_s2(self._engine))
+            wanted = -sum(gain * row for gain, row in zip(gains, self.scene.state, strict=True))
+            self.scene.force_n[0] += self._assistance * np.clip(wanted, -HELP_N, HELP_N)
         self._simulation.step(self.running)
         counts = self._task.steps, self.steps, self.failures
         _judge(self.scene.state, self.running[None], *counts, self._observations, self._rewards)
@@ -106,6 +114,21 @@ class _PoleWorld(World):
             touching=np.arange(3) == 0,
             ground=np.array([[-RAIL_M, 0], [RAIL_M, 0]], np.float32),
         )
+
+
+@cache
+def _regulator(lengths_m: tuple[float, float], gravity: float) -> list[float]:
+    """The gains of the linear-quadratic regulator of the upright poles."""
+    from scipy.linalg import solve_continuous_are  # slow to import
+
+    lengths = np.array(lengths_m)
+    moments = KG_PER_M * lengths**2 / 2
+    inertia = np.diag([CART_KG + KG_PER_M * lengths.sum(), *(KG_PER_M * lengths**3 / 3)])
+    inertia[0, 1:] = inertia[1:, 0] = moments
+    inverse, zeros = np.linalg.inv(inertia), np.zeros((3, 3))
+    motion = np.block([[zeros, np.eye(3)], [inverse * [0, *(gravity * moments)], zeros]])
+    push = np.vstack([zeros[:, :1], inverse[:, :1]])
+    return list((push.T @ solve_continuous_are(motion, push, np.eye(6), np.eye(1)))[0].tolist())
 
 
 @kernel

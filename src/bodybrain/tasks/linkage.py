@@ -39,6 +39,10 @@ class LinkageTask(Task):
     steps: Count = Field(400, ge=1, le=100_000)
     """Control steps in an episode."""
 
+    describe: bool = False
+    """Also measure the body and its gait: mass_kg, length_m over all parts, the shares of the time
+    that it is airborne and that each part is on the ground, and the torso's mean tilt_deg."""
+
     start: Literal["clear", "as-built"] = "clear"
     """"clear" turns each joint to within its limits and lifts the robot out of the ground.
     "as-built" leaves the engine to mend both, and so cannot watch for tunnelling or free energy."""

@@ -85,6 +85,8 @@ class LinkageWorld(World):
         self._parents, self._rest = np.array(bodies.parents), bodies.rest_rad
         self._mass, self._inertia = bodies.mass_kg, bodies.inertia_kg_m2
         self._top_torque, self._size = bodies.torque_n_m, total(bodies.length_m)[None]
+        self._gait = np.zeros((parts + 2, batch), np.float32)
+        """Summed over steps: each part's contact, being airborne, and the tilt."""
         self._energy, self._new_failures = aligned_zeros((1, batch)), aligned_zeros((1, batch))
 
     def reset(self, seeds: Seeds, which: Flags) -> None:
@@ -95,7 +97,7 @@ class LinkageWorld(World):
         self._place(which)
         defects = scene.bodies.defects[which]
         self.running[which], self.failures[which] = defects == Failure.NONE, defects
-        self.steps[which], self._energy[0, which] = 0, np.inf
+        self.steps[which], self._energy[0, which], self._gait[:, which] = 0, np.inf, 0
         self._simulation.reset(which)
         # One unscored step with the motors off gives the sensors their first readings.
         scene.motor_torque_n_m[:] = scene.motor_speed_rad_s[:] = 0
@@ -124,11 +126,23 @@ class LinkageWorld(World):
         self._rewards[:] = task.reward(self._before, scene.state, self._actions)
         self._ended[:] = task.ended(scene.state)
         self._sense(running)
+        if task.describe:
+            touching, tilt = (
+                scene.state.touching,
+                np.abs(scene.state.angle[0] - self._start.angle[0]),
+            )
+            self._gait += np.vstack([touching, ~touching.any(axis=0), tilt]) * self._stepped
         close_step(self._stepped, self._ended, task.steps, self.steps, running, self._rewards)
         return self._rewards
 
     def measures(self) -> dict[str, Floats]:
-        return self._task.measures(self._start, self.scene.state)
+        measures, bodies = self._task.measures(self._start, self.scene.state), self.scene.bodies
+        if self._task.describe:
+            *contacts, airborne, tilt = self._gait / np.maximum(self.steps, 1)
+            measures |= {"mass_kg": total(bodies.mass_kg), "length_m": self._size[0]}
+            measures |= {"airborne": airborne, "tilt_deg": np.degrees(tilt)}
+            measures |= {f"{n}.contact": c for n, c in zip(bodies.names, contacts, strict=True)}
+        return measures
 
     def states(self) -> dict[str, Floats]:
         bodies, spin = self.scene.bodies, self.scene.state.spin

@@ -86,12 +86,12 @@ def learning_curve(log: Mapping[str, Sequence[float]], test_fitness: float | Non
 
 
 @styled
-def bodies(poses: Sequence[tuple[str, Picture]]) -> Figure:
+def bodies(poses: Sequence[tuple[str, Picture]], columns: int = 4) -> Figure:
     """Labelled poses in a grid, all at one scale."""
-    rows, (width, height) = -(-len(poses) // 4), _frame(picture for _, picture in poses)
-    figure = Figure((WIDTH_IN, rows * (WIDTH_IN / 4 * height / width + 0.5)))
+    rows, (width, height) = -(-len(poses) // columns), _frame(picture for _, picture in poses)
+    figure = Figure((WIDTH_IN, rows * (WIDTH_IN / columns * height / width + 0.5)))
     for index, (label, picture) in enumerate(poses):
-        _portrait(figure.add_subplot(rows, 4, index + 1), picture, label, width, height)
+        _portrait(figure.add_subplot(rows, columns, index + 1), picture, label, width, height)
     return figure
 
 
@@ -130,13 +130,13 @@ def _frame(pictures: Iterable[Picture]) -> tuple[float, float]:
 def _portrait(axes: Axes, picture: Picture, label: str, width: float, height: float) -> None:
     own = projection.flat(picture.robot)
     x, y = (own.min(axis=(0, 1)) + own.max(axis=(0, 1))) / 2
-    _add(axes, projection.polygons(_alone(picture)))
+    _add(axes, projection.polygons(alone(picture)))
     axes.set(xlim=(x - width / 2, x + width / 2), ylim=(y - height / 2, y + height / 2), aspect=1)
     axes.set_title(label, fontsize=9, color=THEME["faint"])
     axes.set_axis_off()
 
 
-def _alone(picture: Picture) -> Picture:
+def alone(picture: Picture) -> Picture:
     """The robot, touching nothing."""
     own = len(picture.robot)
     return replace(
@@ -175,8 +175,8 @@ def strobe(recording: Recording) -> Figure:
         shown += [step] if np.linalg.norm(centres[step] - centres[shown[-1]]) > 1.2 * span else []
     shown = shown if len(shown) > 1 else [0, -1]
     for step in shown[::-1]:  # soft ground and loose objects are drawn once, as they ended
-        alone = pictures[step].others and step != shown[-1]
-        _add(axes, projection.polygons(_alone(pictures[step]) if alone else pictures[step]), -start)
+        bare = pictures[step].others and step != shown[-1]
+        _add(axes, projection.polygons(alone(pictures[step]) if bare else pictures[step]), -start)
     figure.set_size_inches(WIDTH_IN, min(4, WIDTH_IN * (top - bottom) / (right - left)) + 0.6)
     axes.set(xlim=(left - start, right - start), ylim=(bottom, top), aspect=1, yticks=[])
     axes.set(xlabel="distance (m)")

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bodybrain.core.pictures import Picture
-from bodybrain.views.camera import Camera
+from bodybrain.core.pictures import Picture, Recording
+from bodybrain.views.camera import Camera, follow
 from bodybrain.views.frames import frame
+from bodybrain.views.projection import flat
 
 SIZE = 1200, 600
 ZOOM = 8
@@ -20,8 +21,11 @@ class Viewer:
         self._shown: Any = None
 
     def frame(self, picture: Picture) -> NDArray[np.uint8]:
-        """(height, width, 3), centred on the robot."""
-        points = picture.robot.reshape(-1, 2).astype(float)
+        """(height, width, 3), centred on the robot or on its arena."""
+        if picture.overhead:
+            camera = follow(Recording([picture], [0.0], 1.0))
+            return np.array(frame(picture, camera, 0, (SIZE[0], round(SIZE[0] / camera.aspect))))
+        points = flat(picture.robot).reshape(-1, 2).astype(float)
         centre = points.mean(axis=0, keepdims=True)
         self._first = self._first or Camera(
             centre, ZOOM * np.ptp(points, axis=0).max(), centre[0, 0]

@@ -21,6 +21,8 @@ THEME = {
     "contact": "#f5b82e",
 }
 
+SERIES = ("#2f6fb3", "#e4572e", "#228833", "#aa3377", "#ccaa33", "#66ccee", "#66717e")
+
 MATERIALS = {
     "rigid": "#414c5a",
     "soft": "#c3ccd6",

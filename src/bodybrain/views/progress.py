@@ -10,15 +10,15 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 LINE_PERIOD_S = 10.0
 
-Update = Callable[[float, int, float, int, float], None]
-"""Takes the share done, the generation, the champion's fitness, the steps and the seconds."""
+Update = Callable[[float, str], None]
+"""Takes the share that is done, and a few words."""
 
 
 @contextmanager
 def progress_display(enabled: bool) -> Iterator[Update]:
     console = Console(stderr=True, quiet=not enabled, highlight=False)
     columns = BarColumn(bar_width=None), TaskProgressColumn(), TextColumn("{task.description}")
-    last_line = -LINE_PERIOD_S + time.monotonic()
+    last_line, first = -LINE_PERIOD_S + time.monotonic(), list[float]()
 
     with Progress(
         *columns,
@@ -28,19 +28,16 @@ def progress_display(enabled: bool) -> Iterator[Update]:
     ) as bar:
         task = bar.add_task("starting: the first run compiles for some seconds", total=1)
 
-        def update(
-            share: float, generation: int, fitness: float, steps: int, seconds: float
-        ) -> None:
-            nonlocal last_line
-            share = min(share, 1)
-            left = timedelta(seconds=round(min(seconds * (1 - share) / max(share, 1e-12), 1e9)))
-            text = f"generation {generation}  fitness {fitness:.4g}  "
-            text += f"{steps / seconds:,.0f} steps/s" + f"  {left} left" * (share > 0)
+        def update(share: float, text: str) -> None:
+            nonlocal last_line, first
+            share, now = min(share, 1), time.monotonic()
+            first = first or [share, now]
+            if first[0] < share < 1:
+                left_s = (now - first[1]) * (1 - share) / (share - first[0])
+                text += f"  {timedelta(seconds=round(min(left_s, 1e9)))} left"
             bar.update(task, completed=share, description=text)
-            if not console.is_terminal and (
-                share == 1 or time.monotonic() - last_line >= LINE_PERIOD_S
-            ):
+            if not console.is_terminal and (share == 1 or now - last_line >= LINE_PERIOD_S):
                 console.print(f"{share:4.0%}  {text}", soft_wrap=True)
-                last_line = time.monotonic()
+                last_line = now
 
         yield update

@@ -26,6 +26,7 @@ class Embodied:
     recording: Recording
     team: Conduct | None
     tournament: Tournament | None
+    elites: Figure | None = None
     paths: Figure | None = None
     maps: Figure | None = None
     """These two are for one in an arena."""
@@ -75,6 +76,7 @@ def _robot_figures(robot: Embodied) -> dict[str, Figure | None]:
         "rhythm": figures.rhythm(gait),
         "paths": robot.paths,
         "maps": robot.maps,
+        "elites": robot.elites,
         "team": many.activities(robot.team) if robot.team else None,
         "tournament": many.tournament(robot.tournament) if robot.tournament else None,
     }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from bodybrain.core.errors import BodyBrainError, UserError
 from bodybrain.core.files import replacing
@@ -78,6 +78,9 @@ def _frames(
     times_s = recording.times_s
     for step in steps:
         picture = recording.pictures[step]
+        if picture.image is not None:
+            yield ImageOps.pad(Image.fromarray(picture.image), size, color="white")
+            continue
         caption = f"{times_s[step]:.{2 if slowed(recording) > 1 else 1}f} s"
         caption += f"     {distance[step]:z.{digits}f} m" * (not picture.overhead)
         caption += f"     {pace(recording)}"

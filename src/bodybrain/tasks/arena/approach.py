@@ -36,6 +36,9 @@ class Approach(Discrimination):
     """The name of a thing to avoid, if any. The pay is then how much nearer the robot is to the
     target than to that, as a share of the distance between the two."""
 
+    at_the_end: bool = False
+    """Pay for where the robot ends instead, and end the episode once it is near the target."""
+
     def check(self, bodies: Wheeled) -> None:
         if self.decoy:
             self.find(self.decoy, "task.decoy")
@@ -86,4 +89,9 @@ class _Approaching(_Staying):
     def pay(self) -> Floats:
         span_m = np.maximum(self._span_m, self.bodies.radius_m)
         other_m = distance_m(self.x, self.y, self._decoy) if self.task.decoy else span_m
-        return np.asarray((other_m - self._distance_m()) / (span_m * self.task.steps))
+        left_m = self._distance_m()
+        if not self.task.at_the_end:
+            return np.asarray((other_m - left_m) / (span_m * self.task.steps))
+        self.running &= (left_m >= self.task.near_m) & (self.steps < self.task.steps)
+        self.running &= ~(self.bumped & self.task.bump_ends)
+        return np.asarray((other_m - left_m) / span_m * ~self.running)

@@ -38,6 +38,9 @@ class ArenaTask(Arena, Task):
     steps: Count = Field(500, ge=1, le=1_000_000)
     """Control steps in an episode."""
 
+    describe: bool = False
+    """Also measure where the robot ends, as end_x_m and end_y_m."""
+
     muted: bool = False
     """Keep every LED dark and every tone silent."""
 
@@ -268,7 +271,8 @@ class ArenaWorld(World, Generic[Settings]):
         return np.concatenate(found, axis=1)
 
     def measures(self) -> dict[str, Floats]:
-        return {"bumps": self.bumps.astype(np.float32)}
+        end = {"end_x_m": self.x, "end_y_m": self.y} if self.task.describe else {}
+        return {"bumps": self.bumps.astype(np.float32), **end}
 
     def states(self) -> dict[str, Floats]:
         return {"x_m": self.x, "y_m": self.y, "heading_deg": np.degrees(self.heading)}

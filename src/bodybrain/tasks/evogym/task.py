@@ -58,6 +58,10 @@ class EvoGymTask(VoxelTask):
         return {name: _member(name) for name in COURSES}
 
     @property
+    def horizon(self) -> int:
+        return self.stage.steps
+
+    @property
     def varies(self) -> bool:
         return bool(self.stage.scatter) or "goal" in self.course.senses
 

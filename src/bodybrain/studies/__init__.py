@@ -1,0 +1,1 @@
+"""Studies: conditions times seeds, with their statistics."""
