@@ -53,6 +53,8 @@ def test_workers_and_resuming_change_no_population_or_archive(tmp_path, name):
     whole = searched(preset, settings)[1][-1]
     np.testing.assert_equal(paused.folder.search().optimiser, dict(whole.optimiser))
     assert paused.folder.search().totals[:4] == whole.totals[:4]
+    if name == "mixed":  # a team's size need not suit the search any more
+        assert bodybrain.evaluate(paused, settings={"task.robots": 7})["failures"] == 0
 
 
 @pytest.mark.parametrize("selection", ["group", "individual"])

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -187,9 +187,13 @@ def _subject(source: Run | AnyPath, individual: Choice, settings: Dotted) -> tup
         raise UserError(f"{source} is no run, and has no individuals. Give a run's folder.")
     config = load_config(source, settings)
     genetics, rng = config.experiment.genetics, generator(config.seed, "start")
-    bodies = cast(Any, genetics.develop(genetics.random(FOUNDERS, rng))[0])
-    first = np.argmax(getattr(bodies, "defects", 0) == Failure.NONE)
-    return config.experiment, bodies.take(np.array([first]))
+    genomes = genetics.random(FOUNDERS, rng)
+    for _ in range(FOUNDERS):  # some encodings start with nothing
+        bodies = genetics.develop(genomes)[0]
+        if np.any(sound := getattr(bodies, "defects", 0) == Failure.NONE):
+            break
+        genomes = genetics.mutate(genomes, rng)
+    return config.experiment, bodies.take(np.array([np.argmax(sound)]))
 
 
 def _box(bound: float, size: int) -> gymnasium.spaces.Box:

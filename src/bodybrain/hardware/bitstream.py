@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from bodybrain.core.errors import UnavailableError, UserError
+from bodybrain.core.errors import UserError, missing_extra
 from bodybrain.core.files import read_text
 from bodybrain.core.settings import Settings
 
@@ -95,9 +95,7 @@ def build_bitstream(verilog: str, constraints: str, board: Board) -> Built:
 def run_tool(folder: Path, tool: str, *arguments: str) -> str:
     """Its output. It sees that folder alone, and its first run takes a minute to compile."""
     if not find_spec(package := _TOOLS[tool]):
-        raise UnavailableError(
-            "A bitstream needs Yosys and nextpnr: pip install 'bodybrain[fpga]'."
-        )
+        raise missing_extra("fpga", "A bitstream")
     call = f"import sys, {package}; sys.exit({package}.run_{tool}(sys.argv[1:]))"
     done = subprocess.run(
         [sys.executable, "-c", call, *arguments],

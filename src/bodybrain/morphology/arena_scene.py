@@ -107,4 +107,14 @@ def _measure(x: Floats, y: Floats, walls: Floats, distances: Floats) -> None:
 
 def gap_m(x: Floats, y: Floats, discs: Floats) -> Floats:
     """From each point to the edge of the nearest of (3, discs, batch)."""
-    return np.asarray((np.hypot(discs[0] - x, discs[1] - y) - discs[2]).min(axis=0, initial=FAR_M))
+    gaps = np.full(len(x), FAR_M, np.float32)
+    _narrow(*(np.ascontiguousarray(a, np.float32) for a in (x, y, discs)), gaps)
+    return gaps
+
+
+@kernel
+def _narrow(x: Floats, y: Floats, discs: Floats, gaps: Floats) -> None:
+    for n in range(discs.shape[1]):
+        for i in range(len(x)):
+            dx, dy = discs[0, n, i] - x[i], discs[1, n, i] - y[i]
+            gaps[i] = min(gaps[i], np.sqrt(dx * dx + dy * dy) - discs[2, n, i])

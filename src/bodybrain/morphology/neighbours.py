@@ -2,6 +2,7 @@
 the size of its swarm."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from bodybrain.core.arrays import WIDTH, Flags, Floats, Indices
 from bodybrain.core.jit import inline, kernel
 from bodybrain.core.lanes import aligned_zeros, store
 
-X, Y, RADIUS, HEADING, LIGHTS, TONE = range(6)
+X, Y, RADIUS, LIGHTS, HEADING, TONE = range(6)
 """What others can know of a robot."""
 CLOSE, IN_SIGHT = range(2)
 FAR_M = 1000.0
@@ -35,16 +36,20 @@ class Neighbours:
         size_m: tuple[float, float],
         reaches_m: tuple[float, float],
         rows: int,
+        lit_only: bool = False,
     ) -> None:
-        """`own` is (6, batch), which the caller keeps up to date. Reaches are between centres."""
+        """`own` is (6, batch), which the caller keeps up to date. Reaches are between centres.
+
+        With `lit_only`, a robot that shows no light is in nobody's sight.
+        """
         self._robots, self._own, batch = robots, own, own.shape[1]
         self._squares = np.square(reaches_m, dtype=np.float32)
         cell_m = max(*reaches_m, math.sqrt(ROBOTS_IN_A_CELL * math.prod(size_m) / robots))
         across, deep = (min(max(int(side / cell_m), 1), 64) for side in size_m)
-        self._grid = across, deep, np.float32(1 / cell_m)
+        self._grid = across, deep, np.float32(1 / cell_m), lit_only
         self._starts, self._sorted = (
             np.zeros(across * deep + 2, np.intp),
-            np.zeros((2, robots), "f"),
+            np.zeros((3, robots), "f"),
         )
         self._order = np.zeros((2, robots), np.int16)
         self.lists: Lists = np.zeros((2, batch, robots), np.int16)
@@ -77,6 +82,7 @@ def _search(
     across: int,
     deep: int,
     per_m: np.float32,
+    lit_only: bool,
     squares: Floats,
     own: Floats,
     which: Flags,
@@ -85,9 +91,10 @@ def _search(
     ordered: Floats,
     lists: Lists,
     counts: Lists,
-) -> tuple[int, int]:
-    robots, most_close, most_seen = lists.shape[2], 0, 0
-    (roles, cells), (xs, ys) = (order[0], order[1]), (ordered[0], ordered[1])
+) -> tuple[Any, Any]:
+    robots, most_close, most_seen = lists.shape[2], np.intp(0), np.intp(0)
+    (roles, cells), (xs, ys, sights) = (order[0], order[1]), (ordered[0], ordered[1], ordered[2])
+    close_square = squares[CLOSE]
     for first in range(0, len(which), robots):
         wanted = False
         for column in range(first, first + robots):
@@ -96,21 +103,26 @@ def _search(
         if not wanted:
             continue
         _sort(across, deep, per_m, own[X, first:], own[Y, first:], starts, cells, roles, xs, ys)
-        for role in range(robots):
-            column, close, seen = first + role, 0, 0
-            x, y = own[X, column], own[Y, column]
+        for n in range(robots):
+            sights[n] = squares[IN_SIGHT] * (not lit_only or own[LIGHTS, first + roles[n]] > 0)
+        for own_place in range(robots):
+            column, close, seen = first + roles[own_place], np.uint64(0), np.uint64(0)
+            x, y, xs[own_place] = xs[own_place], ys[own_place], 2 * FAR_M  # no neighbour of its own
             place, row = _cell(x, per_m, across), _cell(y, per_m, deep)
             near, far = lists[CLOSE, column], lists[IN_SIGHT, column]
-            for r in range(max(row - 1, 0) * across, min(row + 2, deep) * across, across):
-                begin, end = starts[r + max(place - 1, 0)], starts[r + min(place + 2, across)]
+            left, right = max(place - 1, 0), min(place + 2, across)
+            for r in range(max(row - 1, 0), min(row + 2, deep)):
+                begin, end = starts[r * across + left], starts[r * across + right]
                 for n in range(np.uint64(begin), np.uint64(end)):
-                    dx, dy, other = xs[n] - x, ys[n] - y, roles[n] != role
+                    dx, dy = xs[n] - x, ys[n] - y
                     # Written whether or not it counts, since a branch here is seldom foreseen.
-                    near[np.uint64(close)] = far[np.uint64(seen)] = roles[n]
-                    close += other & (dx * dx + dy * dy < squares[CLOSE])
-                    seen += other & (dx * dx + dy * dy < squares[IN_SIGHT])
+                    far[seen] = roles[n]
+                    seen += np.uint64(dx * dx + dy * dy < sights[n])
+                    if dx * dx + dy * dy < close_square:
+                        near[close], close = roles[n], close + np.uint64(1)
+            xs[own_place] = x
             counts[CLOSE, column], counts[IN_SIGHT, column] = close, seen
-            most_close, most_seen = max(most_close, close), max(most_seen, seen)
+            most_close, most_seen = max(most_close, np.intp(close)), max(most_seen, np.intp(seen))
     return most_close, most_seen
 
 
@@ -157,6 +169,6 @@ def _copy(own: Floats, lists: Lists, counts: Lists, table: Floats) -> None:
                 other = np.uint64(first + lists[column, n])
                 table[X, n, column], table[Y, n, column] = own[X, other], own[Y, other]
                 table[RADIUS, n, column] = own[RADIUS, other]
-                if len(table) > HEADING:
-                    for row in (HEADING, LIGHTS, TONE):
+                for row in (LIGHTS, HEADING, TONE):
+                    if row < len(table):
                         table[row, n, column] = own[row, other]

@@ -65,8 +65,11 @@ class Config:
     """Those before the last, which is the experiment itself."""
 
     @classmethod
-    def parse(cls, table: Table, trusted: Sequence[Path] = ()) -> Self:
-        """Raises `UserError`. Users' own parts may be imported from the `trusted` folders."""
+    def parse(cls, table: Table, trusted: Sequence[Path] = (), searching: bool = True) -> Self:
+        """Raises `UserError`. Users' own parts may be imported from the `trusted` folders.
+
+        Unless it is for `searching`, only its experiment need be sound.
+        """
         check_tables(table)
         names, parts = {}, {}
         for kind in registry.PARTS:
@@ -86,6 +89,8 @@ class Config:
             (),
         )
         config._check_fit()
+        if not searching:
+            return config
         config._check_size()
         config.schedule.check(config.experiment.task, config.experiment.controller, config.search)
         stages = enumerate(table.get("stages", ()), 1)

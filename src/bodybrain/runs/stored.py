@@ -96,9 +96,9 @@ class Run:
         settings: Dotted | None = None,
     ) -> Robot:
         """The champion or another individual, with any changes to its task or engine."""
-        changes: Table = world_changes(engine, settings) | {"stages": []}
-        table = overlay(self.config.to_table(), changes, self.trusted)
-        return Robot(Config.parse(table, self.trusted).experiment, self._individual(individual))
+        table = overlay(self.config.to_table(), world_changes(engine, settings), self.trusted)
+        experiment = Config.parse(table, self.trusted, searching=False).experiment
+        return Robot(experiment, self._individual(individual))
 
     @cached_property
     def front(self) -> list[tuple[Individual, list[float]]]:

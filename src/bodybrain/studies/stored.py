@@ -19,7 +19,16 @@ from bodybrain.studies.plan import folder_name
 
 FORMAT = 1
 STUDY, FAILURE, RESULTS, CURVES = "study.json", "failure.txt", "results.csv", "curves.csv"
-_FIGURES = ("test_fitness", "best_fitness", "steps", "evaluations", "generations", "cpu_seconds")
+_FIGURES = (
+    "test_fitness",
+    "best_fitness",
+    "steps",
+    "evaluations",
+    "generations",
+    "cpu_seconds",
+    "rival_test_fitness",
+    "filled_cells",
+)
 
 Case = tuple[str, int]
 
@@ -135,8 +144,9 @@ class Study:
             if run := self.runs.get(case):
                 summary, log = run.summary, run.log
                 row |= {"status": "done", "audit": run.folder.read_json(AUDIT)["verdict"]}
-                row |= {name: summary[name] for name in _FIGURES}
-                row |= {name: v for name, v in summary["measures"].items() if name not in row}
+                row |= {name: summary[name] for name in _FIGURES if name in summary}
+                more = summary.get("progress", {}) | summary["measures"]
+                row |= {name: value for name, value in more.items() if name not in row}
                 points += [(*case, *values) for values in zip(*log.values(), strict=True)]
                 header = ["condition", "seed", *log]
             rows.append(row)

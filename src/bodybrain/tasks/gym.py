@@ -33,7 +33,7 @@ class GymWiring:
     the highest is chosen."""
 
     def __init__(
-        self, middle: list[Any], reach: list[Any], choices: list[list[int]], single: bool
+        self, middle: list[float], reach: list[float], choices: list[list[int]], single: bool
     ) -> None:
         self.middle, self.reach, self.choices = np.array(middle), np.array(reach), choices
         self.single = single

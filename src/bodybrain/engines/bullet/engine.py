@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from bodybrain.core.errors import UnavailableError
+from bodybrain.core.errors import needing
 from bodybrain.core.protocols import Engine, Simulation
 from bodybrain.engines.bullet.limbs import LimbRobot
 from bodybrain.engines.bullet.springs import SpringRobot
@@ -18,12 +18,8 @@ class BulletEngine(Engine):
     provides: ClassVar = frozenset({"solid voxel physics", "truss physics", "limb physics"})
 
     def simulate(self, scene: SpringScene | LimbScene) -> Simulation:
-        try:
+        with needing("pybullet", "The engine PyBullet"):
             import pybullet  # it prints a line as it loads
-        except ImportError:
-            raise UnavailableError(
-                "PyBullet is not installed. Add it with: pip install 'bodybrain[pybullet]'"
-            ) from None
         if isinstance(scene, LimbScene):
             return OneByOne(lambda column: LimbRobot(pybullet, self, scene, column))
         return OneByOne(lambda column: SpringRobot(pybullet, self, scene, column))

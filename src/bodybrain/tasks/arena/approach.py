@@ -37,7 +37,7 @@ class Approach(Discrimination):
     target than to that, as a share of the distance between the two."""
 
     at_the_end: bool = False
-    """Pay for where the robot ends instead, and end the episode once it is near the target."""
+    """Pay for where the robot ends instead. Coming near the target ends it, and pays 1 more."""
 
     def check(self, bodies: Wheeled) -> None:
         if self.decoy:
@@ -92,6 +92,7 @@ class _Approaching(_Staying):
         left_m = self._distance_m()
         if not self.task.at_the_end:
             return np.asarray((other_m - left_m) / (span_m * self.task.steps))
-        self.running &= (left_m >= self.task.near_m) & (self.steps < self.task.steps)
+        arrived = left_m < self.task.near_m
+        self.running &= ~arrived & (self.steps < self.task.steps)
         self.running &= ~(self.bumped & self.task.bump_ends)
-        return np.asarray((other_m - left_m) / span_m * ~self.running)
+        return np.asarray(((other_m - left_m) / span_m + arrived) * ~self.running)

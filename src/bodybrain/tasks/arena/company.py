@@ -86,8 +86,11 @@ def sectors(
 @inline
 def _facing(others: Floats, n: int, block: int, dx: Lanes, dy: Lanes) -> Lanes:
     """The bits of the lights that face us, and the bit of being a robot."""
-    (cos, sin), lights = cos_sin(load(others[HEADING], n, block)), load(others[LIGHTS], n, block)
+    lights = load(others[LIGHTS], n, block)
     rear = floor(lights * (1 / 8))
+    if len(others) <= HEADING:  # no light has a side
+        return 8 + rear
+    cos, sin = cos_sin(load(others[HEADING], n, block))
     return 8 + where(dx * cos + dy * sin > 0, rear, lights - 8 * rear)
 
 

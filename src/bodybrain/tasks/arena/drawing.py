@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bodybrain.core.arrays import Floats, Indices
 from bodybrain.core.pictures import Overhead, Picture
 from bodybrain.morphology.arena import Arena
-from bodybrain.morphology.neighbours import FAR_M, LIGHTS, RADIUS
+from bodybrain.morphology.neighbours import FAR_M, LIGHTS, RADIUS, TONE
 from bodybrain.morphology.wheeled import Wheeled
 from bodybrain.tasks.arena import gripper
 from bodybrain.tasks.arena.company import BEACON_M, BITS, SIDES
@@ -65,7 +65,8 @@ class Drawing:
 
     def _signals(self, columns: Indices) -> list[tuple[Points, str]]:
         """A lamp that is dark has no size, and a tone is a dot that grows."""
-        design, (lights, tone) = self.bodies.design, self.shown[LIGHTS:, columns, None]
+        lights, tone = (self.shown[row, columns, None] for row in (LIGHTS, TONE))
+        design = self.bodies.design
         parts = [(0.5 * tone * _CIRCLE, "yellow")] * design.tone
         for n, led in enumerate(design.leds):
             lit = (lights.astype(int) & BITS[led.colour] * SIDES[led.side]) > 0

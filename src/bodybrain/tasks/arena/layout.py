@@ -166,5 +166,5 @@ class _Drawing:
             "outside the arena": ((disc[:2] < 0) | (disc[:2] > size.T)).any(axis=0),
             "inside a wall": (distance_m(x, y, walls) < radius)
             | inside_solids(arena, walls, x, y).any(axis=0),
-            "on a cylinder or a robot": gap_m(x, y, self._discs[..., episodes]) < radius,
+            "on a cylinder or a robot": gap_m(x, y, self._discs.take(episodes, axis=2)) < radius,
         }

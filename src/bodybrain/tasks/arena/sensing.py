@@ -143,6 +143,29 @@ def patch_under(patches: Floats, pose: Floats, numbers: Floats) -> None:
 
 
 @kernel
+def shade(
+    rim: bool,
+    halves: Floats,
+    build: Floats,
+    axes: Floats,
+    pose: Floats,
+    running: Flags,
+    readings: Floats,
+) -> None:
+    """At the centre, or how it rises from there to the `rim`. `halves` is the arena's middle."""
+    for block in range(pose.shape[1] // WIDTH):
+        (x, y, cos, sin), reach = _frame(pose, block), 0.9 * load(build, 0, block)
+        u, v = load(halves, 0, block), load(halves, 1, block)
+        x, y, gain = x - u, y - v, 1 / sqrt(u * u + v * v)
+        centre = gain * sqrt(x * x + y * y)
+        for sensor in range(len(readings)):
+            u, v = _turned(axes, sensor, block, cos, sin)
+            u, v = x + reach * u, y + reach * v
+            rise = 0.5 + 10 * (gain * sqrt(u * u + v * v) - centre)
+            store(readings, sensor, block, rise if rim else centre)
+
+
+@kernel
 def view(
     channels: Indices,
     range_m: float,

@@ -13,9 +13,9 @@ from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.noise import Noise
 from bodybrain.core.records import Port, Ports
 from bodybrain.morphology.arena import RGB, Arena, Colour
-from bodybrain.morphology.neighbours import Neighbours
-from bodybrain.morphology.wheeled import Sensor, Wheeled
-from bodybrain.tasks.arena import company, sensing
+from bodybrain.morphology.neighbours import HEADING, LIGHTS, RADIUS, TONE, Neighbours
+from bodybrain.morphology.wheeled import Design, Sensor, Wheeled
+from bodybrain.tasks.arena import company, gripper, sensing
 from bodybrain.tasks.arena.layout import Layout
 
 ROBOT_COLOUR: Colour = "red"
@@ -67,6 +67,22 @@ def ports_of(bodies: Wheeled) -> Ports:
         motors.append(Port(name, (-radius, 0.0) if led.side == "rear" else front, "on above 0"))
     motors += [Port("tone", (0.0, 0.0), "others hear (a + 1) / 2")] * design.tone
     return Ports(tuple(sensors), tuple(motors))
+
+
+def neighbourhood(arena: Arena, design: Design, stride_s: float, own: Floats) -> Neighbours:
+    """All that a design can sense of other robots. A step is `stride_s` at top speed."""
+    feel_m = design.keenest * design.responses[-1].reach_m
+    jaws_m = (gripper.REACH + gripper.JAWS) * design.largest_m * design.gripper
+    close_m = max(feel_m, jaws_m, 2.01 * design.fastest_m_s * stride_s)
+    looking, across_m = [s for s in design.sensors if s.sight_m], 2.01 * design.largest_m
+    sight_m = max((across_m + sensor.sight_m for sensor in looking), default=0)
+    sided = any(led.side != "all" for led in design.leds)
+    lasts = {"microphone": TONE, "flock": HEADING, "sectors": HEADING if sided else LIGHTS}
+    rows = max((1 + lasts.get(sensor.kind, RADIUS) for sensor in looking), default=0)
+    lit_only = all(s.kind == "sectors" and "robots" not in s.channels for s in looking)
+    return Neighbours(
+        arena.robots, own, arena.size_m, (across_m + close_m, sight_m), rows, lit_only
+    )
 
 
 class Senses:
@@ -126,6 +142,10 @@ class Senses:
             fixed = *sensing.tabulate(self._design.responses), self._build, axes
             feel = partial(sensing.infrared, *fixed, layout.walls, layout.cylinders)
             return lambda *rest: feel(near.close, layout.pose, *rest)
+        if sensor.kind in ("shade", "gradient"):
+            halves = np.array(self._arena.size_m, np.float32)[:, None] / 2
+            shade, rest = partial(sensing.shade, sensor.kind == "gradient"), (self._build, axes)
+            return lambda *more: shade(halves * layout.scale, *rest, layout.pose, *more)
         if sensor.kind == "light":
             return partial(sensing.light, axes, self._layout.lights, self._layout.pose)
         channels = (

@@ -18,13 +18,13 @@ from bodybrain.core.seeds import episode_seeds
 from bodybrain.core.settings import Count
 from bodybrain.morphology.arena import Arena
 from bodybrain.morphology.arena_scene import ArenaScene, distance_m, gap_m
-from bodybrain.morphology.neighbours import HEADING, LIGHTS, RADIUS, Neighbours
+from bodybrain.morphology.neighbours import HEADING, LIGHTS, RADIUS, TONE
 from bodybrain.morphology.wheeled import Wheeled
 from bodybrain.tasks.arena import company, gripper, motors
 from bodybrain.tasks.arena.drawing import Drawing
 from bodybrain.tasks.arena.layout import ATTEMPTS, Layout, lay_out, wall_rows
 from bodybrain.tasks.arena.sensing import patch_under
-from bodybrain.tasks.arena.sensors import Senses, ports_of
+from bodybrain.tasks.arena.sensors import Senses, neighbourhood, ports_of
 
 
 class ArenaTask(Arena, Task):
@@ -91,7 +91,9 @@ class ArenaWorld(World, Generic[Settings]):
         self.speeds, self._commands, self._before, wheels = aligned_zeros((4, 2, batch))
         self.shown = aligned_zeros((6, batch))
         """What others can know of each robot, in the rows of `neighbours`."""
-        self.shown[RADIUS], self.neighbours = bodies.radius_m, self._neighbourhood()
+        self.shown[RADIUS], stride_s = bodies.radius_m, task.control_step_s * conditions.torque
+        stride_s *= 1 + task.training_variation
+        self.neighbours = neighbourhood(task, bodies.design, stride_s, self.shown)
         self.scene = ArenaScene(
             *(bodies, task, self.neighbours, task.control_step_s, conditions.time_step),
             *(layout.walls, layout.cylinders, layout.pose, wheels, np.zeros((1, batch), bool)),
@@ -123,8 +125,6 @@ class ArenaWorld(World, Generic[Settings]):
             "battery": lambda _: self.charge,
             "clock": lambda _: self.steps / task.steps,
             "pull": self._pull,
-            "shade": lambda _: self._shade(0),
-            "gradient": self._gradient,
         }
         self.senses = Senses(bodies, task, layout, self.shown, self.neighbours, inner)
         self._records: list[NDArray[Any]] = [
@@ -134,22 +134,10 @@ class ArenaWorld(World, Generic[Settings]):
             self.bumped,
             self.speeds,
             self.fates,
-            self.shown[LIGHTS:],
+            self.shown[LIGHTS],
+            self.shown[TONE],
         ]
         self.prepare()
-
-    def _neighbourhood(self) -> Neighbours:
-        """Its reaches come from the design, so that they are the same in any batch."""
-        task, design = self.task, self.bodies.design
-        speed = design.fastest_m_s * self.conditions.torque * (1 + task.training_variation)
-        feel_m = design.keenest * design.responses[-1].reach_m
-        jaws_m = (gripper.REACH + gripper.JAWS) * design.largest_m * design.gripper
-        close_m = max(feel_m, jaws_m, 2.01 * speed * task.control_step_s)
-        sight_m = max(sensor.sight_m for sensor in design.sensors)
-        sight_m = min(sight_m, 2 * np.hypot(*task.size_m))
-        across_m = 2.01 * design.largest_m
-        reaches_m = across_m + close_m, (across_m + sight_m) * (sight_m > 0)
-        return Neighbours(task.robots, self.shown, task.size_m, reaches_m, 6 * (sight_m > 0))
 
     def record(self, rows: int | None = None, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """(batch,) or (rows, batch) zeros, which are cleared at the start of each episode."""
@@ -237,16 +225,6 @@ class ArenaWorld(World, Generic[Settings]):
         pull = (moved * np.exp(-1j * midway) - (left + right) / 2) * (self.steps > 0)
         along = pull.real * np.cos(bearings) + pull.imag * np.sin(bearings)
         return np.asarray(along.clip(0) / (self.bodies.top_speed_m_s * self.task.control_step_s))
-
-    def _shade(self, offset_m: Any) -> Floats:
-        middle = np.dot([1, 1j], self.task.size_m) / 2
-        place = (self.x + offset_m.real) / self.layout.scale[0]
-        place = place + 1j * (self.y + offset_m.imag) / self.layout.scale[1]
-        return np.asarray(np.abs(place - middle) / abs(middle))
-
-    def _gradient(self, bearings: Floats) -> Floats:
-        rim_m = 0.9 * self.bodies.radius_m * np.exp(1j * (self.heading + bearings))
-        return 0.5 + 10 * (self._shade(rim_m) - self._shade(0))
 
     def _look_about(self, which: Flags) -> None:
         self.shown[:2], self.shown[HEADING] = self.layout.pose[:2], self.heading

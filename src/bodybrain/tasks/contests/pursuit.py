@@ -88,6 +88,10 @@ class StayBehind(Pursuit):
     thawing: float = Field(0.05, ge=0, le=1)
     """The chance, in each step, that they work again."""
 
+    training_guidance: float = Field(0.002, ge=0, le=1)
+    """During the search, a step also pays the follower up to this for being near the place behind.
+    Against a leader that has learnt to put its back to a wall, it would forget how to follow."""
+
     def world(self, bodies: Wheeled, engine: Engine, conditions: Conditions) -> World:
         return _Following(self, bodies, engine, conditions)
 
@@ -187,7 +191,12 @@ class _Following(_Pursuit[StayBehind]):
         behind &= dx * np.cos(ours) + dy * np.sin(ours) > BEHIND * distance_m
         self._followed += behind.repeat(2) & self.running
         self.running &= ~self.either_bumped().repeat(2)
-        return np.asarray(np.float32(0.01) * (behind.repeat(2) == self.first))
+        pay = np.float32(0.01) * (behind.repeat(2) == self.first)
+        if self.conditions.training:
+            back_m = (least_m + most_m) / 2
+            off = np.square(dx / back_m - np.cos(theirs)) + np.square(dy / back_m - np.sin(theirs))
+            pay[::2] += self.task.training_guidance / (1 + off)
+        return np.asarray(pay)
 
     def measures(self) -> dict[str, Floats]:
         return super().measures() | {"time_behind": self._followed / np.maximum(self.steps, 1)}
