@@ -108,7 +108,8 @@ def _measure(x: Floats, y: Floats, walls: Floats, distances: Floats) -> None:
 def gap_m(x: Floats, y: Floats, discs: Floats) -> Floats:
     """From each point to the edge of the nearest of (3, discs, batch)."""
     gaps = np.full(len(x), FAR_M, np.float32)
-    _narrow(*(np.ascontiguousarray(a, np.float32) for a in (x, y, discs)), gaps)
+    x, y, discs = (np.ascontiguousarray(a, np.float32) for a in (x, y, discs))
+    _narrow(x, y, discs, gaps)
     return gaps
 
 
