@@ -72,8 +72,7 @@ def test_a_gym_task_scores_what_a_plain_loop_does(name):
     (seen, _), total, ended = env.reset(seed=7), 0, [False]
     while not any(ended):
         action = robot.act(seen).astype(env.action_space.dtype)[()]
-        if isinstance(env.action_space, spaces.Box):
-            action = action.clip(env.action_space.low, env.action_space.high)
+        assert action in env.action_space
         seen, reward, *ended, _ = env.step(action)
         total += reward
     assert robot.play(np.array([7 << 33], np.uint64)).fitness[0] == pytest.approx(total)

@@ -13,6 +13,8 @@ from bodybrain.evaluation.findings import Audit, Check, kept
 from bodybrain.evaluation.robot import Robot
 
 EPISODES = 16
+MOST_ROBOTS = 100
+"""Over those episodes. A swarm gets fewer, since a second engine steps one robot at a time."""
 
 MAX_DRIFT = 1.0
 MAX_LIFT = 0.01
@@ -27,7 +29,7 @@ def audit(robot: Robot, seeds: Seeds, other: tuple[str, Engine] | None) -> Audit
     task = robot.experiment.task
     if not task.embodied:
         return Audit(table_checks(robot))
-    seeds = seeds if task.varies else seeds[:1]
+    seeds = seeds[: max(MOST_ROBOTS // task.roles, 2) if task.varies else 1]
     extremes = _Extremes(len(seeds) * task.roles)
     fresh = robot.play(seeds, watch=extremes)
     score = fresh.fitness.mean()

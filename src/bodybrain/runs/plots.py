@@ -40,8 +40,16 @@ def write_plot(kind: str, robot: Robot, seeds: Seeds, signals: Sequence[str], pa
 def paths(robot: Robot, seeds: Seeds, signals: Sequence[str] = ()) -> Figure:
     if signals:
         raise UserError("A plot of paths shows no signals. Leave out --of.")
-    pictures, traces = [_from_above(robot, seed) for seed in seeds], robot.trace(seeds)
-    return behaviour.paths(list(zip(pictures, traces["x_m"].T, traces["y_m"].T, strict=True)))
+    pictures, places = [_from_above(robot, seed) for seed in seeds], list[Floats]()
+
+    def watch(world: World, _: Floats) -> None:
+        states = world.states()
+        places.append(np.where(world.steps == len(places), [states["x_m"], states["y_m"]], np.nan))
+
+    robot.play(seeds, watch=watch, panel=False)
+    x, y = np.reshape(places, (len(places), 2, WIDTH, -1)).transpose(1, 2, 3, 0)
+    x, y = (np.roll(own, -robot.individual.role, axis=1) for own in (x, y))
+    return behaviour.paths(list(zip(pictures, x, y, strict=False)))
 
 
 def maps(robot: Robot, seeds: Seeds, signals: Sequence[str] = ()) -> Figure:

@@ -74,7 +74,11 @@ class Plan:
             file = StudyFile.parse(table)
             changes = _crossed(file.conditions, dict(_dotted(file.grid)))
         trusted, conditions = (path.parent, *trusted, Path.cwd()), {}
-        source = file.preset or path.parent / Path(str(file.config)).expanduser()
+        source = (
+            str(file.preset)
+            if file.config is None
+            else path.parent / Path(file.config).expanduser()
+        )
         for name, own in changes.items():
             with naming(f"{path}, condition '{name}'"):
                 conditions[name] = _configured(

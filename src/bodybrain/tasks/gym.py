@@ -29,14 +29,12 @@ logger = logging.getLogger("bodybrain")
 
 
 class GymWiring:
-    """A continuous action is stretched from -1 to 1 to its bounds. Of each discrete one's commands,
-    the highest is chosen."""
+    """A continuous action is stretched from -1 to 1 to its bounds, and kept within them. Of each
+    discrete one's commands, the highest is chosen."""
 
-    def __init__(
-        self, middle: list[float], reach: list[float], choices: list[list[int]], single: bool
-    ) -> None:
-        self.middle, self.reach, self.choices = np.array(middle), np.array(reach), choices
-        self.single = single
+    def __init__(self, box: list[list[float]], choices: list[list[int]], single: bool) -> None:
+        self.middle, self.reach, self.low, self.high = np.array(box)
+        self.choices, self.single = choices, single
 
     def reset(self) -> None:
         """There is no memory to clear."""
@@ -46,7 +44,8 @@ class GymWiring:
 
     def action(self, commands: np.ndarray) -> np.ndarray:
         if not self.choices:
-            return np.asarray(self.middle + self.reach * np.reshape(commands, self.middle.shape))
+            wanted = self.middle + self.reach * commands.reshape(self.middle.shape)
+            return np.asarray(np.minimum(np.maximum(wanted, self.low), self.high))
         each = np.split(commands, np.cumsum([len(own) for own in self.choices])[:-1])
         chosen = [own[votes.argmax()] for own, votes in zip(self.choices, each, strict=True)]
         return np.array(chosen[0] if self.single else chosen)
@@ -109,12 +108,13 @@ class GymTask(Task):
                 f"{self.spec.id} observes {seen}, which is no list of up to {MOST_SENSORS:,} "
                 "numbers. Register it with a wrapper that makes it one."
             )
-        wiring = {"middle": [], "reach": [], "choices": _choices(acts)}
+        wiring = {"box": [[]] * 4, "choices": _choices(acts)}
         count = sum(map(len, wiring["choices"]))
         if isinstance(acts, spaces.Box):
             stretched = acts.bounded_below & acts.bounded_above & self.stretch_actions
             low, high = np.where(stretched, acts.low, -1.0), np.where(stretched, acts.high, 1.0)
-            wiring |= {"middle": ((high + low) / 2).tolist(), "reach": ((high - low) / 2).tolist()}
+            box = (high + low) / 2, (high - low) / 2, acts.low, acts.high
+            wiring["box"] = np.nan_to_num(np.array(box, float)).tolist()
             count = low.size
         if not count:
             raise UserError(
@@ -221,9 +221,7 @@ class _Environments(World):
         self.steps += self.running
         for column in np.flatnonzero(self.running).tolist():
             env, action = self._envs[column], self._wiring.action(self._commands[:, column])
-            if isinstance(space := env.action_space, spaces.Box):
-                action = np.minimum(np.maximum(action, space.low), space.high)
-            seen, reward, *ended, _ = env.step(action.astype(space.dtype)[()])
+            seen, reward, *ended, _ = env.step(action.astype(env.action_space.dtype)[()])
             rewards[column], self.running[column] = reward, not any(ended)
             self._note(column, seen)
         return rewards

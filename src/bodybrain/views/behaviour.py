@@ -23,14 +23,19 @@ MOST_POINTS = 3000
 
 @styled
 def paths(episodes: Sequence[tuple[Picture, Floats, Floats]]) -> Figure:
-    """For each episode: its first picture, and the x and y of its robot."""
+    """For each episode: its first picture, and the (robots, steps) x and y, its own robot first."""
     figure, panels = _grid(len(episodes), episodes[0][0])
-    for axes, (picture, x, y) in zip(panels, episodes, strict=True):
+    for axes, (picture, xs, ys) in zip(panels, episodes, strict=True):
         draw_arena(axes, picture, projection.polygons(picture))
-        x, y = x[np.isfinite(x)], y[np.isfinite(x)]
-        every = slice(None, None, 1 + len(x) // MOST_POINTS)
-        axes.plot(x[every], y[every], color=THEME["limb"], linewidth=0.8)
-        axes.plot(x[-1], y[-1], "o", color=THEME["ink"], markersize=3)
+        pair = {"color": THEME["limb"], "linewidth": 0.8}
+        mate = pair if len(xs) == 2 else {"color": THEME["limb"], "linewidth": 0.5, "alpha": 0.25}
+        first = pair if len(xs) == 1 else pair | {"color": THEME["torso"], "zorder": 2.5}
+        for n, (x, y) in enumerate(zip(xs, ys, strict=True)):
+            x, y = x[np.isfinite(x)], y[np.isfinite(x)]
+            every = slice(None, None, 1 + len(x) // MOST_POINTS)
+            style: Any = mate if n else first
+            axes.plot(x[every], y[every], **style, rasterized=len(xs) > 2)
+            axes.plot(x[-1], y[-1], "o", color=THEME["ink"], markersize=3, zorder=3)
     return figure
 
 

@@ -17,7 +17,7 @@ _COLOURS = [THEME[name] for name in ("rule", "limb", "torso", "contact", "turf",
 @styled
 def tournament(played: Tournament) -> Figure:
     """Each side's scores, with its own generations upwards."""
-    figure, count = Figure((WIDTH_IN, 4.3)), len(played.generations)
+    figure, count = Figure((WIDTH_IN, 4.6)), len(played.generations)
     ticks = range(0, count, 1 + count // 6)
     labels = [str(played.generations[tick]) for tick in ticks]
     for side, scores in enumerate(played.scores):

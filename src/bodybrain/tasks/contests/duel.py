@@ -30,8 +30,7 @@ MARGIN = 20
 PANEL_BODY = np.array([[1, 3, 3, 2], [0, 2, 4, 0], [4, 1, 2, 2], [1, 3, 3, 2]])
 PANEL_PHASES = np.array([[3, 5, 1, 2], [10, 3, 9, 7], [10, 2, 7, 6], [10, 10, 9, 11]])
 PANEL_CYCLE = 12
-EFFORTS = (0.25, 0.5, 0.75, 1.0)
-"""The panel is one evolved pusher, which uses these shares of its muscles' stroke."""
+"""The panel is one evolved pusher. Each episode draws how much of its muscles' stroke it uses."""
 _COURSE = replace(COURSES["Pusher-v0"], ends=(), senses=())
 _MIRROR = np.array([1] * (1 + CODES) + [1, -1, -1, -1, 1, 1], np.float32)[:, None]
 """What a mirror does to each of a voxel's sensors."""
@@ -100,8 +99,7 @@ class _Duel(World):
 
     def reset(self, seeds: Seeds, which: Flags) -> None:
         self._seeds[which] = seeds[which]
-        drawn = Noise(self._seeds, "panel").uniform(1)[0, ::2]
-        self._efforts = np.take(EFFORTS, ((drawn + 1.0) / 2.00001 * len(EFFORTS)).astype(int))
+        self._efforts = 0.625 + 0.375 * Noise(self._seeds, "panel").uniform(1)[0, ::2]
         self._inner.reset(np.ascontiguousarray(seeds[::2]), which[::2])
         self._follow(which[::2].copy())
 
