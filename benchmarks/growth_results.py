@@ -11,7 +11,7 @@ from pathlib import Path
 
 import bodybrain
 from bodybrain.core.errors import UnavailableError
-from bodybrain.runs.sources import parse_setting
+from bodybrain.runs.dotted import parse_setting
 
 
 def evolve(folder, preset, seed, changes):

@@ -19,9 +19,10 @@ from bodybrain.engines import box2d_springs
 from bodybrain.engines.bullet import springs as bullet_springs
 from bodybrain.evaluation import rollout
 from bodybrain.morphology.mjcf import mjcf_text
+from bodybrain.runs.dotted import parse_setting
 from bodybrain.runs.evolution import evolve
 from bodybrain.runs.search import Search
-from bodybrain.runs.sources import load_config, parse_setting
+from bodybrain.runs.sources import load_config
 
 SAMPLE = 8
 

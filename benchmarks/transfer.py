@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import bodybrain
-from bodybrain.runs.sources import parse_setting
+from bodybrain.runs.dotted import parse_setting
 
 
 def main(folder, seeds="5", *changes):

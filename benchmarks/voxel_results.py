@@ -15,7 +15,7 @@ import numpy as np
 from evogym_match import peer
 
 import bodybrain
-from bodybrain.runs.sources import parse_setting
+from bodybrain.runs.dotted import parse_setting
 
 
 def in_evogym(run):

@@ -13,7 +13,8 @@ from bodybrain import UserError
 from bodybrain.core.files import MAX_TOML_BYTES, parse_toml
 from bodybrain.genomes.direct import Direct
 from bodybrain.runs.config import Config
-from bodybrain.runs.sources import load_config, parse_setting
+from bodybrain.runs.dotted import parse_setting
+from bodybrain.runs.sources import load_config
 
 CLEAN = """\
 preset = "walker"

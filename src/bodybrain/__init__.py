@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from bodybrain.runs.conduct import run as run
     from bodybrain.runs.examine import audit as audit
     from bodybrain.runs.examine import evaluate as evaluate
-    from bodybrain.runs.examine import export as export
     from bodybrain.runs.examine import load as load
     from bodybrain.runs.examine import plot as plot
     from bodybrain.runs.examine import replay as replay
+    from bodybrain.runs.exporting import export as export
     from bodybrain.runs.stored import Run as Run
     from bodybrain.studies.conduct import study as study
     from bodybrain.studies.stored import Study as Study
@@ -38,7 +38,8 @@ _HOMES = {
     "runs.catalogue": ("init", "list"),
     "runs.circuits": ("circuit",),
     "runs.conduct": ("run", "resume"),
-    "runs.examine": ("load", "evaluate", "audit", "replay", "plot", "export"),
+    "runs.examine": ("load", "evaluate", "audit", "replay", "plot"),
+    "runs.exporting": ("export",),
     "runs.stored": ("Run",),
     "studies.conduct": ("study",),
     "studies.stored": ("Study", "report"),

@@ -287,7 +287,7 @@ def export(
     force: Force = False,
 ) -> None:
     """Write the champion in a form that leaves the lab."""
-    from bodybrain.runs.examine import export_all
+    from bodybrain.runs.exporting import export_all
 
     stored = source if source.is_file() else bodybrain.load(source, import_from=import_from)
     paths, note = export_all(stored, form, output, _parse(changes), individual, force)
@@ -301,7 +301,7 @@ def _subject(source: Path, import_from: Path | None) -> "bodybrain.Run | Path":
 
 
 def _parse(changes: list[str] | None) -> dict[str, Any]:
-    from bodybrain.runs.sources import parse_setting
+    from bodybrain.runs.dotted import parse_setting
 
     return dict(map(parse_setting, changes or ()))
 

@@ -24,7 +24,7 @@ from bodybrain.morphology.evogym_materials import (
     point_order,
 )
 from bodybrain.morphology.voxel_plan import VoxelPlan
-from bodybrain.runs.sources import nest
+from bodybrain.runs.dotted import nest
 from bodybrain.tasks.evogym.features import ROWS, SENSES
 from bodybrain.tasks.evogym.interface import muscles
 from bodybrain.tasks.evogym.task import EvoGymTask

@@ -18,8 +18,9 @@ from bodybrain.core.records import TEST, Failure
 from bodybrain.core.seeds import generator
 from bodybrain.evaluation.experiment import Experiment
 from bodybrain.runs import examine
+from bodybrain.runs.dotted import Dotted
 from bodybrain.runs.sources import load_config
-from bodybrain.runs.stored import Choice, Dotted, Run
+from bodybrain.runs.stored import Choice, Run
 
 LARGEST = 1e6
 """Observations are clipped to this."""

@@ -8,7 +8,8 @@ from bodybrain.core.errors import UserError
 from bodybrain.core.files import AnyPath
 from bodybrain.evaluation.robot import Robot
 from bodybrain.runs import examine
-from bodybrain.runs.stored import Dotted, Run
+from bodybrain.runs.dotted import Dotted
+from bodybrain.runs.stored import Run
 from bodybrain.search.adaptation import trial_and_error
 
 MOST_TRIALS = 1000

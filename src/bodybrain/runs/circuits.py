@@ -10,8 +10,9 @@ from bodybrain.hardware.functions import from_function, from_traces
 from bodybrain.hardware.goals import Goal
 from bodybrain.hardware.synthesis import MAX_NODES
 from bodybrain.runs.conduct import run
+from bodybrain.runs.dotted import Dotted
 from bodybrain.runs.sources import load_config
-from bodybrain.runs.stored import Dotted, Run
+from bodybrain.runs.stored import Run
 
 
 def circuit(

@@ -18,12 +18,13 @@ from bodybrain.evaluation.executors import Executor
 from bodybrain.evaluation.workers import Workers, executor_for
 from bodybrain.runs import examine
 from bodybrain.runs.config import Config
+from bodybrain.runs.dotted import Dotted, nest
 from bodybrain.runs.evolution import conclude, evolve
 from bodybrain.runs.folder import AUDIT, MAP, PARETO, REPLAY, REPORT, SUMMARY, Folder, logger
 from bodybrain.runs.search import Founders, Search, read_founders
 from bodybrain.runs.sections import Budget
-from bodybrain.runs.sources import load_config, nest
-from bodybrain.runs.stored import Dotted, Run
+from bodybrain.runs.sources import load_config
+from bodybrain.runs.stored import Run
 from bodybrain.views.progress import Update, progress_display
 
 CHECKPOINT_PERIOD_S = 3.0

@@ -17,9 +17,8 @@ from bodybrain.core.settings import Count, Settings
 from bodybrain.evaluation.experiment import Experiment
 from bodybrain.evaluation.rollout import Rollout
 from bodybrain.fabrication.printability import Printability
+from bodybrain.runs.dotted import Table
 from bodybrain.runs.sections import Budget, Choice, Start
-
-Table = dict[str, Any]
 
 MAX_GENES = 50_000_000
 """In a whole population. A generation is copied a few times over, at four bytes a gene."""

@@ -1,4 +1,4 @@
-"""What can be done with a run's robots: evaluate, audit, replay, plot, report and export.
+"""What can be done with a run's robots: evaluate, audit, replay, plot and report.
 
 Each function takes a `Run` or the path of its folder, and `evaluate` and `replay` also that of a
 .vxa file. `individual` picks a generation's best, a Pareto point or an ancestor in place of the
@@ -15,19 +15,17 @@ import tomli_w
 
 from bodybrain.core import registry
 from bodybrain.core.arrays import WIDTH, Seeds
-from bodybrain.core.errors import UserError, suggest
-from bodybrain.core.files import AnyPath, new_file, write_bytes, write_text
+from bodybrain.core.errors import UserError
+from bodybrain.core.files import AnyPath, new_file, write_text
 from bodybrain.core.pictures import Descent
 from bodybrain.evaluation import audit as auditing
 from bodybrain.evaluation.circuits import design_of, has_circuit, wrong_bits_of
 from bodybrain.evaluation.findings import Audit
 from bodybrain.evaluation.robot import Robot
 from bodybrain.evaluation.teams import watch_team
-from bodybrain.runs.export import FORMATS, SOLIDS, exported
-from bodybrain.runs.exported import Options
+from bodybrain.runs.dotted import Dotted
 from bodybrain.runs.folder import Folder
-from bodybrain.runs.sources import nest
-from bodybrain.runs.stored import Choice, Dotted, Run, fresh_seeds, world_changes
+from bodybrain.runs.stored import Choice, Run, fresh_seeds, world_changes
 from bodybrain.runs.voxcad import vxa_robot
 
 if TYPE_CHECKING:
@@ -227,63 +225,6 @@ def _descent(run: Run) -> Descent:
         [ancestor.birth.crossed for ancestor in run.ancestry],
         {n: Robot(run.config.experiment, line[n]).pose(seed) for n in shown.tolist()},
     )
-
-
-def export(
-    run: Run | AnyPath,
-    format: str,
-    output: AnyPath,
-    *,
-    settings: Dotted | None = None,
-    individual: Choice = None,
-    force: bool = False,
-) -> Path:
-    """Write the robot in a form that leaves the lab.
-
-    "python" is its brain in plain numpy, "npz" a flat body for Evolution Gym, and "vxa" a solid
-    robot and its world for VoxCAD. "urdf" is a rigid body, and "mjcf" that body and its world.
-    "verilog", "blif" and "bitstream" are a circuit, and "vcd" its waveforms. "stl" and "3mf" are a
-    body to print, which may also come from a body file, and "c" is a brain for a microcontroller.
-    Companions, such as a testbench or further plates, go beside the file.
-    """
-    return export_all(run, format, output, settings, individual, force)[0][0]
-
-
-def export_all(
-    run: Run | AnyPath,
-    format: str,
-    output: AnyPath,
-    settings: Dotted | None,
-    individual: Choice,
-    force: bool,
-) -> tuple[list[Path], str]:
-    """The file and its companions, and anything that there is to say of them."""
-    if format.lower() not in FORMATS:
-        raise UserError(f"There is no format named '{format}'. {suggest(format, FORMATS)}")
-    name, path, given = format.lower(), new_file(output, force), settings or {}
-    own = {k: v for k, v in given.items() if k.strip().lower().startswith(FORMATS[name].prefixes)}
-    rest = {key: value for key, value in given.items() if key not in own}
-    if isinstance(run, Run) or not Path(run).is_file():
-        run = load(run)
-        made = exported(
-            run.robot(individual, settings=rest), name, Options(run.seeds("test")[0], nest(own))
-        )
-    elif name not in SOLIDS or rest or individual is not None:
-        raise UserError(
-            f"{run} is a body alone. Export it as stl or 3mf, with only print.* settings."
-        )
-    else:
-        from bodybrain.runs.print_export import of_file  # imports trimesh
-
-        made = of_file(name, Path(run), Options(np.uint64(0), nest(own)))
-    files = {path: made.data}
-    for ending, data in made.companions.items():
-        files[companion := path.with_name(path.stem + ending)] = data
-        # Two formats of one robot may share a companion.
-        new_file(companion, force or (companion.is_file() and companion.read_bytes() == data))
-    for file, data in files.items():
-        write_bytes(file, data)
-    return list(files), made.note
 
 
 def _title(run: Run) -> str:

@@ -9,7 +9,8 @@ from typing import cast
 
 from bodybrain.controllers.normalise import LIMIT
 from bodybrain.controllers.phases import Phases
-from bodybrain.core.errors import UserError
+from bodybrain.core.errors import UserError, suggest
+from bodybrain.core.files import AnyPath
 from bodybrain.core.records import Failure, Port
 from bodybrain.evaluation.circuits import has_circuit, wrong_bits_of
 from bodybrain.evaluation.experiment import Experiment
@@ -22,12 +23,13 @@ from bodybrain.morphology.limbs import LimbTree, from_linkage
 from bodybrain.morphology.linkage_scene import LinkageScene
 from bodybrain.morphology.mjcf import mjcf_text
 from bodybrain.morphology.urdf_writer import urdf_text
-from bodybrain.runs.exported import Exported, Options
+from bodybrain.runs import examine
+from bodybrain.runs.dotted import Dotted, nest
+from bodybrain.runs.exported import SOLIDS, Exported, Options
+from bodybrain.runs.stored import Choice, Run
 from bodybrain.runs.voxcad import vxa_file
 from bodybrain.tasks.limbs import LimbTask
 from bodybrain.tasks.solid import SolidTask
-
-SOLIDS = ("stl", "3mf")
 
 _PYTHON = '''\
 """A brain evolved with bodybrain. It needs only numpy.
@@ -202,6 +204,17 @@ FORMATS = {
 
 def formats(experiment: Experiment) -> list[str]:
     return [name for name, form in FORMATS.items() if form.fits(experiment)]
+
+
+def of_run(run: Run | AnyPath, format: str, settings: Dotted, individual: Choice) -> Exported:
+    if (name := format.lower()) not in FORMATS:
+        raise UserError(f"There is no format named '{format}'. {suggest(format, FORMATS)}")
+    own = {
+        k: v for k, v in settings.items() if k.strip().lower().startswith(FORMATS[name].prefixes)
+    }
+    run, rest = examine.load(run), {k: v for k, v in settings.items() if k not in own}
+    options = Options(run.seeds("test")[0], nest(own))
+    return exported(run.robot(individual, settings=rest), name, options)
 
 
 def exported(robot: Robot, name: str, options: Options) -> Exported:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+SOLIDS = ("stl", "3mf")
+
 
 @dataclass(frozen=True)
 class Options:

@@ -18,7 +18,8 @@ from bodybrain.core.errors import UserError, naming
 from bodybrain.core.files import locked, read_json, read_toml, write_csv, write_text, writing
 from bodybrain.core.records import Individual
 from bodybrain.runs import storage
-from bodybrain.runs.config import Config, Table
+from bodybrain.runs.config import Config
+from bodybrain.runs.dotted import Table
 from bodybrain.runs.pedigree import Ancestor
 from bodybrain.runs.search import Founders, Row, Search
 from bodybrain.runs.sections import Budget

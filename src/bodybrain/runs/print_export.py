@@ -1,24 +1,25 @@
 """Solids to print, of a run's robot or of a body file."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bodybrain.core.errors import UserError, naming
-from bodybrain.evaluation.robot import Robot
 from bodybrain.fabrication.printing import print_files
 from bodybrain.fabrication.settings import Print
-from bodybrain.genomes.fixed import FixedLimbs
 from bodybrain.morphology.limbs import LimbTrees
 from bodybrain.morphology.linkage import Linkage
 from bodybrain.morphology.linkage_plan import LinkagePlan
 from bodybrain.morphology.voxel_plan import VoxelPlan
+from bodybrain.runs.dotted import nest
 from bodybrain.runs.exported import Exported, Options
-from bodybrain.runs.sources import nest
+
+if TYPE_CHECKING:
+    from bodybrain.evaluation.robot import Robot
 
 
-def of_robot(form: str, robot: Robot, options: Options) -> Exported:
+def of_robot(form: str, robot: "Robot", options: Options) -> Exported:
     speeds = {}
     if isinstance(body := robot.body, Linkage | LimbTrees) and not body.defects[0]:
         states = robot.trace(np.array([options.seed])).states
@@ -35,6 +36,8 @@ def of_file(form: str, path: Path, options: Options) -> Exported:
         if "blif" in table:
             raise UserError("a circuit has no body to print.")
         if "urdf" in table:
+            from bodybrain.genomes.fixed import FixedLimbs  # imports numba
+
             body: Any = FixedLimbs.parse({"body": table}).build()
         else:
             body = (LinkagePlan if "part" in table else VoxelPlan).parse(table).build()

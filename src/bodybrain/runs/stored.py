@@ -1,7 +1,6 @@
 """A run on disk, as Python objects."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,15 +14,13 @@ from bodybrain.core.records import Individual
 from bodybrain.core.seeds import episode_seeds
 from bodybrain.evaluation.robot import Robot
 from bodybrain.evaluation.tournament import Tournament, master_tournament
-from bodybrain.runs.config import Config, Table, check_tables, overlay
+from bodybrain.runs.config import Config, check_tables, overlay
+from bodybrain.runs.dotted import Dotted, Table, nest
 from bodybrain.runs.folder import MAP, SUMMARY, Folder
 from bodybrain.runs.pedigree import Ancestor
 from bodybrain.runs.search import Founders, Row, Search
-from bodybrain.runs.sources import nest
 from bodybrain.search.map_elites import Elites, MapElites
 
-Dotted = Mapping[str, Any]
-"""Settings by their dotted keys, such as `{"engine.friction": 0.5}`."""
 Choice = int | str | None
 """The champion, a generation's best by its number, "pareto:2", "cell:17" or "ancestor:0".
 In a contest, a side's name is its champion, and "prey:40" its favourite in that generation."""

@@ -18,7 +18,7 @@ from bodybrain.genomes.variation import Developed, brain_variation
 from bodybrain.morphology.voxels import Voxels
 from bodybrain.morphology.vxa import VXA, read_vxa
 from bodybrain.morphology.vxa_writer import vxa_bytes
-from bodybrain.runs.config import Table
+from bodybrain.runs.dotted import Table
 from bodybrain.tasks.solid import SolidTask
 
 _AS_IN_THE_FILE = (
