@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 import bodybrain
+from bodybrain.core.registry import PARTS
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -21,7 +22,8 @@ TINY = {
     "champion.test_episodes": 4,
 }
 """A run that takes a moment."""
-
+CLIMBERS = [name for name in PARTS["search"] if name not in ("novelty", "map-elites")]
+"""The searches that need nothing but fitness. test_diversity.py has the others."""
 
 NEEDS_EVOGYM = pytest.mark.skipif(
     not os.environ.get("BODYBRAIN_EVOGYM_PYTHON"), reason="BODYBRAIN_EVOGYM_PYTHON is not set"

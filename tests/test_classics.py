@@ -16,14 +16,13 @@ from bodybrain.controllers.normalise import first_moments, input_scale
 from bodybrain.core.pictures import Traces
 from bodybrain.core.protocols import Brains
 from bodybrain.core.records import Individual
-from bodybrain.core.registry import PARTS
 from bodybrain.core.seeds import episode_seeds
 from bodybrain.evaluation.dynamics import attractors
 from bodybrain.evaluation.robot import Robot
 from bodybrain.runs.evolution import evolve
 from bodybrain.runs.search import Search
 from bodybrain.runs.sources import load_config
-from conftest import TINY, stored, tiny_run
+from conftest import CLIMBERS, TINY, stored, tiny_run
 
 SEEDS = episode_seeds(16, 0, "test")
 
@@ -129,7 +128,7 @@ STAGES = [
 ]
 
 
-@pytest.mark.parametrize("optimiser", PARTS["search"])
+@pytest.mark.parametrize("optimiser", CLIMBERS)
 def test_stages_carry_the_population_and_repeat_across_a_pause(tmp_path, optimiser, monkeypatch):
     settings = TINY | {"stages": STAGES, "search.name": optimiser, "budget.generations": 6}
     config, searches = searched("navigation", **settings)

@@ -29,6 +29,7 @@ from bodybrain.tasks.solid import SolidTask
 from bodybrain.tasks.tissue import TissueTask
 from bodybrain.tasks.truss import TrussTask
 from bodybrain.tasks.walker import Walker
+from conftest import CLIMBERS
 from test_physics import QUADRUPED
 from test_urdf import BALANCE_BOT
 
@@ -161,6 +162,8 @@ def test_task(name):
     if name in ("animat", "duel") or issubclass(task, ArenaTask):
         parts = load_config(PRESET_OF.get(name, name), {"task.steps": 60}).parts
         return testing.check_task(**{kind: parts[kind] for kind in KINDS})
+    if name == "gym":
+        return testing.check_task(task(), encoding=BrainAlone())
     family = {"voxel3d": "solid", "truss": "truss", "tissue": "tissue", "double-pole": "poles"}.get(
         name, "flat"
     )
@@ -187,7 +190,7 @@ def test_episodes_that_end_early_leave_the_others_as_they_were():
 
 
 @pytest.mark.parametrize("population", [7, 32])
-@pytest.mark.parametrize("name", PARTS["search"])
+@pytest.mark.parametrize("name", CLIMBERS)
 def test_optimiser(name, population):
     testing.check_optimiser(find("search", name)(population=population), generations=300)
 

@@ -13,7 +13,6 @@ from numpy.testing import assert_allclose
 import bodybrain
 from bodybrain import UserError
 from bodybrain.core.records import TEST, Failure
-from bodybrain.core.registry import PARTS
 from bodybrain.engines.box2d import Box2DEngine
 from bodybrain.engines.native import NativeEngine
 from bodybrain.evaluation.audit import audit
@@ -25,7 +24,7 @@ from bodybrain.runs.search import Search
 from bodybrain.runs.sources import PRESETS, load_config
 from bodybrain.tasks.truss import TrussTask
 from bodybrain.tasks.walker import Walker
-from conftest import NEEDS_PYBULLET, TINY, stored, tiny_run
+from conftest import CLIMBERS, NEEDS_PYBULLET, TINY, stored, tiny_run
 
 SMALL = {"task.settling_steps": 5}
 
@@ -228,7 +227,7 @@ def test_an_exported_creature_walks_in_plain_mujoco(tmp_path):
     assert np.hypot(*data.qpos[:2]) > 0.3 * run.summary["measures"]["distance_m"]
 
 
-@pytest.mark.parametrize("optimiser", PARTS["search"])
+@pytest.mark.parametrize("optimiser", CLIMBERS)
 def test_each_ancestor_descends_from_the_one_before(optimiser, monkeypatch):
     monkeypatch.setattr(pedigree, "SPANS", 8)
     changes = {"search.name": optimiser, "encoding.segments": 3, "controller.hidden": [8]}

@@ -15,15 +15,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bodybrain
-from bodybrain.core.registry import PARTS
 from bodybrain.evaluation.rollout import Rollout
 from bodybrain.runs.evolution import evolve
 from bodybrain.runs.search import Row, Search, thinned
 from bodybrain.runs.sources import load_config
 from bodybrain.tasks.walker import Walker
-from conftest import TINY, command, shell, tiny_run
+from conftest import CLIMBERS, TINY, command, shell, tiny_run
 
-OPTIMISERS = pytest.mark.parametrize("optimiser", PARTS["search"])
+OPTIMISERS = pytest.mark.parametrize("optimiser", CLIMBERS)
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
 

@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bodybrain.core.protocols import Variation
-from bodybrain.core.registry import PARTS, find
+from bodybrain.core.registry import find
 from bodybrain.search.cma_es import CMAES
 from bodybrain.search.ga import GeneticAlgorithm
 from bodybrain.search.openai_es import OpenAIES
 from bodybrain.search.steady_state import SteadyState
+from conftest import CLIMBERS
 
 
 class Counting(Variation):
@@ -75,7 +76,7 @@ def test_proportional_selection_gives_children_in_proportion():
     assert shares == pytest.approx([0, 0.25, 0.75, 0], abs=0.03)
 
 
-@pytest.mark.parametrize("name", PARTS["search"])
+@pytest.mark.parametrize("name", CLIMBERS)
 def test_a_generation_in_which_all_fail_is_survived(name):
     optimiser = find("search", name)(population=8)
     state = climb(optimiser, 3, lambda genomes: np.full(len(genomes), -np.inf), 3)

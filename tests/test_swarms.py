@@ -26,11 +26,13 @@ from test_wheels import ENGINES, RADIUS, at, drive, start
 def test_the_grid_finds_the_neighbours_that_all_pairs_would(robots, reaches, seed):
     own = np.random.default_rng(seed).uniform(-0.1, 3.2, (6, 16 * robots)).astype(np.float32)
     near = Neighbours(robots, own, (3, 2), reaches, 6)
+    near.find(np.ones(16 * robots, bool))
     near.find(np.arange(16 * robots) >= 14 * robots)
     assert not near.counts[:, : 14 * robots].any()
     last = own[:, -robots:]
     squares = np.square(last[:2, None] - last[:2, :, None]).sum(axis=0) + 99 * np.eye(robots)
     for kind, table in ((CLOSE, near.close), (IN_SIGHT, near.in_sight)):
+        assert not table[1:, table[0] > 100].any(), "an unused place keeps something of the last"
         for role, row in enumerate(squares):
             found = table[..., role - robots]
             found, expected = found[:, found[0] < 100], last[: len(table), row < reaches[kind] ** 2]

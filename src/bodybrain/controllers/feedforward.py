@@ -107,7 +107,7 @@ class _Networks(Brains):
         self._actions = aligned_zeros((sizes[-1], batch))
 
     def activity(self) -> Floats:
-        return self._units[self._sizes[0] : -self._sizes[-1]]
+        return self._units[self._sizes[0] : self._sizes[:-1].sum()]
 
     def silence(self, neurons: Indices) -> None:
         """A unit with no bias and no weights gives zero."""

@@ -160,9 +160,10 @@ def _cell(place_m: float, per_m: np.float32, count: int) -> int:
 @kernel
 def _copy(own: Floats, lists: Lists, counts: Lists, table: Floats) -> None:
     robots = lists.shape[1]
-    for n in range(table.shape[1]):
-        for block in range(len(counts) // WIDTH):
-            store(table[X], n, block, FAR_M)
+    for row in range(len(table)):
+        for n in range(table.shape[1]):
+            for block in range(len(counts) // WIDTH):
+                store(table[row], n, block, FAR_M if row == X else 0.0)
     for first in range(0, len(counts), robots):
         for column in range(np.uint64(first), np.uint64(first + robots)):
             for n in range(np.uint64(counts[column])):
