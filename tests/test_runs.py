@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -238,3 +239,18 @@ def test_a_second_run_compiles_nothing(tmp_path, walker):
     done = shell("run", "walker", "--out", tmp_path, env={"NUMBA_DEBUG_CACHE": "1"}, **TINY)
     assert "data loaded" in done.stdout
     assert "data saved" not in done.stdout
+
+
+def test_a_cache_folder_that_cannot_be_written_costs_only_time(tmp_path):
+    (tmp_path / "file").touch()
+    script = (
+        "import numpy as np; from bodybrain.core import noise; "
+        "print(noise.Noise(np.zeros(16, 'u8'), 'a').uniform(1)[0, 0], noise._add.stats.cache_path)"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+    )
+    drawn = bodybrain.Noise(np.zeros(16, np.uint64), "a").uniform(1)[0, 0]
+    assert done.stdout.split() == [str(drawn), "None"]
+    assert "Every start will compile" in done.stderr

@@ -1,7 +1,9 @@
 """Decorators that compile kernels, and the folder in which the compiled code is kept."""
 
 import hashlib
+import logging
 import os
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -18,10 +20,11 @@ _OPTIONS = {"error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrap
 
 
 @cache
-def cache_folder() -> Path:
+def cache_folder() -> Path | None:
     """Where compiled kernels go: a folder named for the source of all of them.
 
     Numba notices an edit only to the file of the function that was called, not to its callees.
+    If that folder cannot be written there is none, since numba's own choice would go stale.
     """
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
@@ -29,7 +32,18 @@ def cache_folder() -> Path:
         if b"bodybrain.core.jit" in source or b"from numba" in source:
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("bodybrain")
-    return Path(root) / digest.hexdigest()[:16]
+    try:
+        (folder := Path(root) / digest.hexdigest()[:16]).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        logging.getLogger("bodybrain").warning(
+            "Cannot write to %s: %s. Every start will compile, unless NUMBA_CACHE_DIR names a "
+            "folder that can be written.",
+            root,
+            error.strerror,
+        )
+        return None
+    return folder
 
 
 def kernel(function: Function) -> Function:
@@ -37,7 +51,7 @@ def kernel(function: Function) -> Function:
     # Numba reads the folder as it decorates. Put it back, for the user's own functions.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=bool(cache_folder()), **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = previous
 

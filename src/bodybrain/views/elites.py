@@ -28,15 +28,15 @@ def elite_map(elites: Elites, poses: Sequence[Picture]) -> Figure:
     table[y, x] = elites.fitness
     figure = Figure((figures.WIDTH_IN, 0.8 + 8.4 * min(up / across, 1.2)))
     axes = figure.add_subplot()
-    image = axes.imshow(table, "YlGn", origin="lower", alpha=0.75, interpolation="none")
+    image = axes.imshow(table, "YlGn", origin="lower", alpha=0.4, interpolation="none")
     figure.colorbar(image, label="fitness", shrink=0.6, pad=0.02)
     shapes = [projection.polygons(figures.alone(pose)) for pose in poses]
-    span = 1.1 * max((np.ptp(s[0], axis=(0, 1)).max() for s in shapes), default=0)
+    span = 1.1 * np.quantile([np.ptp(s[0], axis=(0, 1)).max() for s in shapes] or [1], 0.95)
     outlines, fills = [], []
     for (own, colours, _), *cell in zip(shapes, x, y, strict=False):
         outlines += list(cell + (own - (own.min(axis=(0, 1)) + own.max(axis=(0, 1))) / 2) / span)
         fills += colours
-    axes.add_collection(PolyCollection(outlines, facecolors=fills, linewidths=0, rasterized=True))
+    axes.add_collection(PolyCollection(outlines, color=fills, linewidths=0.5, rasterized=True))
     for side, (ruler, count) in enumerate(((axes.xaxis, across), (axes.yaxis, up))):
         _label(ruler, elites.axes[side::2], count)
     if len(elites.axes) > 2:

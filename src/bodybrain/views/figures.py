@@ -81,7 +81,7 @@ def learning_curve(log: Mapping[str, Sequence[float]], test_fitness: float | Non
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.grid(axis="y", color=THEME["rule"])
     axes.set_axisbelow(True)
-    axes.legend(loc="lower right")
+    figure.legend(loc="outside upper left", ncols=3)
     return figure
 
 

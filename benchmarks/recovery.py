@@ -1,0 +1,47 @@
+"""Adapting from a map after a motor dies, against evolving afresh on the damaged body.
+
+    uv run python benchmarks/recovery.py FOLDER SEEDS
+
+Each seed makes a map. Then each of the eight motors dies in turn. The fresh evolution is CMA-ES for a
+third of the map's steps, by which it has long levelled off.
+"""
+
+import statistics
+import sys
+from pathlib import Path
+
+import bodybrain
+
+FRESH = {
+    "search.name": "cma-es",
+    "search.sigma": 0.7,
+    "search.population": 128,
+    "budget.steps": 1e7,
+}
+
+
+def evolved(out, seed, settings):
+    if out.exists():
+        return bodybrain.load(out)
+    return bodybrain.run(
+        "damage-recovery", out=out, seed=seed, workers=1, settings=settings, progress=False
+    )
+
+
+if __name__ == "__main__":
+    folder, shares = Path(sys.argv[1]), []
+    for seed in map(int, sys.argv[2].split(",")):
+        atlas = evolved(folder / f"damage-recovery_{seed}", seed, {})
+        for motor in atlas.champion.ports.motors:
+            damage = {"task.dead": motor.name}
+            fresh = evolved(folder / f"fresh {motor.name}", 0, FRESH | damage).summary[
+                "test_fitness"
+            ]
+            found = bodybrain.adapt(atlas, settings=damage)
+            shares.append((found["fitness"] / fresh, found["champion_fitness"] / fresh))
+            print(
+                f"seed {seed}, {motor.name}: {len(found['trials'])} trials, {shares[-1][0]:.0%} of",
+                f"a fresh {fresh:.1f}. Unadapted, {shares[-1][1]:.0%}.",
+            )
+    adapted, unadapted = (statistics.median(own) for own in zip(*shares, strict=True))
+    print(f"Medians: {adapted:.0%} adapted, and {unadapted:.0%} unadapted.")
