@@ -2,8 +2,8 @@
 
     uv run python benchmarks/recovery.py FOLDER SEEDS
 
-Each seed makes a map. Then each of the eight motors dies in turn. The fresh evolution is CMA-ES for a
-third of the map's steps, by which it has long levelled off.
+Each seed makes a map. Then each of the eight motors dies in turn. The fresh evolution is the
+better of two on the damaged body: the very same search, and a short CMA-ES.
 """
 
 import statistics
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import bodybrain
 
-FRESH = {
+CMA_ES = {
     "search.name": "cma-es",
     "search.sigma": 0.7,
     "search.population": 128,
@@ -34,9 +34,11 @@ if __name__ == "__main__":
         atlas = evolved(folder / f"damage-recovery_{seed}", seed, {})
         for motor in atlas.champion.ports.motors:
             damage = {"task.dead": motor.name}
-            fresh = evolved(folder / f"fresh {motor.name}", 0, FRESH | damage).summary[
-                "test_fitness"
-            ]
+            afresh = (
+                evolved(folder / f"{name} {motor.name}", 0, search | damage)
+                for name, search in (("fresh", CMA_ES), ("fresh map", {}))
+            )
+            fresh = max(run.summary["test_fitness"] for run in afresh)
             found = bodybrain.adapt(atlas, settings=damage)
             shares.append((found["fitness"] / fresh, found["champion_fitness"] / fresh))
             print(
