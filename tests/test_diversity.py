@@ -82,10 +82,10 @@ def test_trials_leave_the_region_that_damage_has_spoilt():
 
 
 def test_a_stored_map_recovers_from_a_dead_motor(tmp_path):
-    run, damage = stored("damage-recovery", tmp_path), {"task.dead": "thigh 1.motor"}
+    run, damage = stored("damage-recovery", tmp_path), {"task.dead": "shin 1.motor"}
     found = bodybrain.adapt(run, settings=damage)
     again = bodybrain.evaluate(run, individual=found["individual"], settings=damage)
-    silenced = bodybrain.evaluate(run, silence="thigh 1.motor")
+    silenced = bodybrain.evaluate(run, silence="shin 1.motor")
     assert (again["fitness"], silenced["fitness"]) == (found["fitness"], found["champion_fitness"])
     assert found["fitness"] > 1.2 * found["champion_fitness"]
 
