@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from bodybrain.core.arrays import Flags, Floats, Indices, Seeds
-from bodybrain.core.protocols import Brains, Climber, Variation
+from bodybrain.core.climber import Climber
+from bodybrain.core.protocols import Brains, Variation
 from bodybrain.core.records import Conditions, Genomes
 
 

@@ -15,18 +15,16 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bodybrain.core.arrays import WIDTH, Doubles, Flags, Floats, Indices, Seeds
+from bodybrain.core.climber import Climber
 from bodybrain.core.pictures import Picture
 from bodybrain.core.records import (
     Candidates,
-    Climb,
     Conditions,
     Genomes,
     Interface,
     Ports,
-    Results,
     State,
     Substrate,
-    Trials,
     Vitals,
 )
 from bodybrain.core.settings import Count, Names, Settings
@@ -117,23 +115,6 @@ class Controller(Part):
     def substrate(self, ports: Ports) -> Substrate:
         """Only a controller that provides "a substrate" has one."""
         raise NotImplementedError
-
-
-class Climber(ABC):
-    """Runs many generations of a 1 + lambda search at once, where an evaluation is very cheap."""
-
-    @abstractmethod
-    def generations(self, children: int) -> int:
-        """How many make a round. It is a power of two, so that thinning a log keeps whole
-        rounds."""
-
-    @abstractmethod
-    def climb(
-        self, parent: Genomes, best: Genomes, best_fitness: float, seeds: Seeds, slacks: Doubles
-    ) -> Climb:
-        """`seeds` is (generations, children): what `mutate` would have drawn. The first of the
-        fittest children is kept, unless it is worse than its parent by over its generation's
-        slack."""
 
 
 class Variation(ABC):
@@ -346,12 +327,6 @@ class Task(Part):
     @abstractmethod
     def world(self, bodies: Any, engine: Engine, conditions: Conditions) -> World:
         """A world with a column for each body, and nothing running yet."""
-
-
-class Evaluator(Protocol):
-    """All that the evolution loop knows of robots: trials in, results out."""
-
-    def __call__(self, trials: Trials) -> Results: ...
 
 
 class Optimiser(Part):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -196,13 +196,6 @@ class Candidates:
     steps: int = 0
     """An optimiser that has fused generations says how many these end, and what it simulated.
     A second population's candidates end no generation."""
-
-
-class Climb(NamedTuple):
-    genomes: Genomes
-    """The last parent, and the best."""
-    evaluations: int
-    steps: int
 
 
 @dataclass(frozen=True)

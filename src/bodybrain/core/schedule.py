@@ -7,7 +7,13 @@ from numpy.random import Generator
 
 from bodybrain.core.arrays import Doubles, Indices, Seeds
 from bodybrain.core.protocols import Controller, Optimiser, Part, Task, Variation
-from bodybrain.core.records import Candidates, Genomes, Results, State
+from bodybrain.core.records import Candidates, Genomes, Results, State, Trials
+
+
+class Evaluator(Protocol):
+    """All that the evolution loop knows of robots: trials in, results out."""
+
+    def __call__(self, trials: Trials) -> Results: ...
 
 
 class Referee(Protocol):

@@ -4,8 +4,8 @@ import time
 
 from bodybrain.core.arrays import WIDTH
 from bodybrain.core.errors import BodyBrainError
-from bodybrain.core.protocols import Evaluator
 from bodybrain.core.records import Results, Trials
+from bodybrain.core.schedule import Evaluator
 from bodybrain.evaluation.cluster import Cluster
 from bodybrain.evaluation.executors import DIED, Executor, Function, Processes
 

@@ -8,9 +8,10 @@ from numpy.random import Generator
 from pydantic import BeforeValidator, Field
 
 from bodybrain.core.arrays import Doubles, Seeds
+from bodybrain.core.climber import Climb, Climber
 from bodybrain.core.errors import UserError
-from bodybrain.core.protocols import Climber, Variation
-from bodybrain.core.records import Climb, Genomes
+from bodybrain.core.protocols import Variation
+from bodybrain.core.records import Genomes
 from bodybrain.core.settings import Count
 from bodybrain.genomes.variation import two_point
 from bodybrain.hardware import climbing

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from bodybrain.core.arrays import Floats
+from bodybrain.core.climber import Climber
 from bodybrain.core.errors import UserError
-from bodybrain.core.protocols import Climber, Controller, Encoding, Genetics, Variation
+from bodybrain.core.protocols import Controller, Encoding, Genetics, Variation
 from bodybrain.core.records import Genomes, Ports
 from bodybrain.core.settings import Settings
 from bodybrain.genomes.variation import Developed

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from bodybrain.core.errors import BodyBrainError, UserError, naming, suggest
 from bodybrain.core.files import AnyPath, locked
-from bodybrain.core.protocols import Evaluator
 from bodybrain.core.records import TRAINING
+from bodybrain.core.schedule import Evaluator
 from bodybrain.evaluation.circuits import wrong_bits_of
 from bodybrain.evaluation.executors import Executor
 from bodybrain.evaluation.workers import Workers, executor_for

@@ -8,8 +8,8 @@ import numpy as np
 
 from bodybrain.core.errors import UserError
 from bodybrain.core.forwarding import Seeded
-from bodybrain.core.protocols import Evaluator
 from bodybrain.core.records import TRAINING, Individual
+from bodybrain.core.schedule import Evaluator
 from bodybrain.core.seeds import episode_seeds, generator
 from bodybrain.evaluation.robot import Robot
 from bodybrain.runs.config import Config

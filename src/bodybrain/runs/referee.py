@@ -7,7 +7,6 @@ import numpy as np
 
 from bodybrain.controllers.normalise import input_scale
 from bodybrain.core.arrays import Doubles, Indices, Seeds
-from bodybrain.core.protocols import Evaluator
 from bodybrain.core.records import (
     TRAINING,
     Candidates,
@@ -17,6 +16,7 @@ from bodybrain.core.records import (
     Results,
     Trials,
 )
+from bodybrain.core.schedule import Evaluator
 from bodybrain.core.seeds import episode_seeds
 from bodybrain.runs.config import Config
 from bodybrain.runs.pedigree import identities
