@@ -1,6 +1,6 @@
 """Whole runs against Gymnasium's BipedalWalker-v3, as ratios of CPU time in one sitting.
 
-    uv run python benchmarks/speed.py [default] [workers] [sizes] [commands]
+    uv run python benchmarks/speed.py [default] [workers] [sizes] [starting]
 
 With no names, it runs them all, in about ten minutes. Keep the machine quiet meanwhile.
 """
@@ -100,28 +100,16 @@ def sizes():
         print(f"{setting:26} {rate:11,.0f} a second {rate / peer:6.1f} x {cost.peak_mb:5.0f} MB")
 
 
-def commands():
+def starting():
     cache = str(next(FOLDERS))
     cold, warm = (run("budget.generations=1", NUMBA_CACHE_DIR=cache)[0] for _ in range(2))
-    print(f"{'compiling':26} {cold.wall_s - warm.wall_s:6.2f} s {cold.peak_mb:5.0f} MB")
-    out = run("budget.steps=1e7")[2]
-    for line in (
-        "--help",
-        "list",
-        "evaluate RUN",
-        "evaluate RUN --episodes 3000",
-        "evaluate RUN --engine box2d",
-        "audit RUN",
-        "report RUN",
-        *(f"replay RUN -o RUN/again.{suffix}" for suffix in ("html", "gif", "mp4")),
-        "export RUN --format python -o RUN/brain.py",
-    ):
-        cost = measure(*(word.replace("RUN", str(out)) for word in line.split()))
-        print(f"{line:44} {cost.wall_s:6.2f} s {cost.peak_mb:5.0f} MB")
+    print(f"compiling: {cold.cpu_s - warm.cpu_s:.1f} s")
+    for word in ("--help", "list"):
+        print(f"{word}: {measure(word).cpu_s:.2f} s")
 
 
 if __name__ == "__main__":
-    benchmarks = {f.__name__: f for f in (default, workers, sizes, commands)}
+    benchmarks = {f.__name__: f for f in (default, workers, sizes, starting)}
     run("budget.generations=1")  # so that no timing includes compiling
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

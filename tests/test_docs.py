@@ -17,22 +17,52 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 
 
-def blocks(page):
-    return re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+def blocks(page, heading=""):
+    text = (DOCS / page).read_text(encoding="utf-8")
+    if heading:
+        text = text.split(f"## {heading}\n")[1].split("\n## ")[0]
+    return re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL)
 
 
-def follow(page, folder):
+def follow(page, folder, heading="", **shorter):
     """Save each block that starts with a file's name, and run each command."""
-    for language, text in blocks(page):
+    for language, text in blocks(page, heading):
         if language != "sh":
             (folder / text.split()[1]).write_text(text)
             continue
-        program, *words = shlex.split(text)
-        if program == "python":
-            subprocess.run([sys.executable, *words], cwd=folder, check=True)
-        else:
-            done = shell(*words, cwd=folder)
-            assert done.returncode == 0, done.stderr
+        for program, *words in map(shlex.split, text.splitlines()):
+            if program == "python":
+                subprocess.run([sys.executable, *words], cwd=folder, check=True)
+            else:
+                done = shell(*words, cwd=folder, **shorter if words[0] == "run" else {})
+                assert done.returncode == 0, done.stderr
+
+
+def test_co_evolving_a_walker(tmp_path):
+    follow("tutorials.md", tmp_path, "Co-evolve a walker")
+    run = bodybrain.load(tmp_path / "runs" / "walker")
+    assert run.summary["steps"] > 1.5e7
+    assert run.summary["measures"]["distance_m"] > 20
+    assert run.folder.read_json("audit.json")["verdict"] == "holds"
+
+
+def test_evolving_a_circuit(tmp_path):
+    follow("tutorials.md", tmp_path, "Evolve a circuit")
+    assert bodybrain.load(tmp_path / "runs" / "adder").summary["test_fitness"] == -5
+    assert "module circuit(a, b, c, carry, sum);" in (tmp_path / "adder.v").read_text()
+
+
+def test_printing_a_robot(tmp_path):
+    follow("tutorials.md", tmp_path, "Print a robot", **{"budget.generations": 2})
+    assert "SG90" in (tmp_path / "robot_parts.txt").read_text()
+    assert "brain_act(" in (tmp_path / "brain.c").read_text()
+    assert (tmp_path / "robot_assembly.png").exists()
+
+
+def test_a_study_of_your_own(tmp_path):
+    follow("studies.md", tmp_path)
+    summary = json.loads((tmp_path / "runs" / "noise" / "summary.json").read_text())
+    assert len(summary["comparisons"]) == 1
 
 
 def test_a_task_of_your_own(tmp_path):
@@ -59,11 +89,9 @@ def test_an_arena_of_your_own(tmp_path):
     assert bodybrain.load(tmp_path / "runs" / "lamp").summary["measures"]["ends_near"] > 0.7
 
 
-def test_a_circuit_of_your_own(tmp_path):
+def test_a_function_as_a_circuit(tmp_path):
     follow("circuits.md", tmp_path)
-    assert bodybrain.load(tmp_path / "runs" / "adder").summary["test_fitness"] == -5
     assert bodybrain.load(tmp_path / "runs" / "vote").champion.act([1, 0, 1]) == 1
-    assert "module circuit(a, b, c, carry, sum);" in (tmp_path / "adder.v").read_text()
 
 
 def test_the_python_example(tmp_path):
@@ -78,6 +106,13 @@ def test_the_gymnasium_example():
     names = {}
     exec(script, names)
     assert names["observation"] in names["env"].observation_space
+
+
+def test_the_vector_example():
+    (script,) = (text for language, text in blocks("bridges.md") if language == "python")
+    names = {}
+    exec(script, names)
+    assert names["observations"] in names["envs"].observation_space
 
 
 def test_the_settings_reference_matches_the_code():

@@ -2,8 +2,10 @@
 
 import errno
 import os
+import random
 import shutil
 import subprocess
+import time
 import zipfile
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pytest
 
 import bodybrain
 from bodybrain import BodyBrainError, UserError
+from bodybrain.core.files import locked
 from conftest import TINY, command, shell, tiny_run
 from test_runs import POSIX, outcome
 
@@ -133,8 +136,34 @@ def test_a_real_refusal_to_write_keeps_the_last_checkpoint(copy):
     assert bodybrain.resume(copy).summary["generations"] == 9
 
 
+@POSIX
+@pytest.mark.parametrize("preset", ["walker", "predator-prey"])
+def test_runs_that_are_killed_at_random_moments_lose_nothing(tmp_path, preset):
+    """From Python's start to the report. BODYBRAIN_KILLS is how many for each preset."""
+
+    def start(out):
+        words = command("run", preset, "--out", out, "--workers", 2, **settings)
+        return subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    settings, moments = TINY | {"budget.generations": 60}, random.Random(0)
+    unbroken = outcome(tiny_run(tmp_path / "unbroken", preset=preset, **settings))
+    began = time.monotonic()
+    assert start(tmp_path / "timed").wait() == 0
+    span_s = time.monotonic() - began
+    for number in range(int(os.environ.get("BODYBRAIN_KILLS", 1))):
+        with start(out := tmp_path / str(number)) as process:
+            time.sleep(moments.uniform(0, span_s))
+            process.kill()
+        print(sorted(path.name for path in out.glob("*")))
+        if (out / "config.toml").exists():
+            assert outcome(bodybrain.resume(out, workers=1)) == unbroken
+        else:
+            assert outcome(tiny_run(out, preset=preset, **settings)) == unbroken
+        assert not list(out.glob(".*partial"))
+
+
 def test_one_process_at_a_time(copy):
-    with bodybrain.load(copy).folder.locked():
+    with locked(copy):
         done = shell("resume", copy)
     assert done.returncode == 2
     assert "Another process" in done.stderr

@@ -25,7 +25,8 @@ def naming(source: object) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        raise UserError(f"In {source}: {error}") from None
+        named = str(error).startswith(f"{source} is ")
+        raise UserError(str(error) if named else f"In {source}: {error}") from None
 
 
 def index_of(name: str, names: Sequence[str], what: str) -> int:

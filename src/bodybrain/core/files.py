@@ -5,6 +5,7 @@ import errno
 import io
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,8 +18,13 @@ AnyPath: TypeAlias = str | os.PathLike[str]
 
 MAX_TOML_BYTES = 250_000
 MAX_TOML_DEPTH = 16
+MAX_LINES = MAX_LINE_LENGTH = 200_000
 TABLES_OF_NAMES = ("conditions", "arguments")
 PARTIAL = ".partial"
+_LONG_KEY = re.compile(
+    r"""(?m)(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.){100}"""
+)
+"""tomllib takes a time that grows with the square of a dotted key's length."""
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -37,6 +43,17 @@ def read_text(path: Path, limit: int) -> str:
         return read_bytes(path, limit).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def read_lines(path: Path, limit: int) -> Iterator[tuple[int, str]]:
+    """Each with its number, from 1."""
+    lines = read_text(path, limit).splitlines()
+    if len(lines) > MAX_LINES or max(map(len, lines), default=0) > MAX_LINE_LENGTH:
+        raise UserError(
+            f"{path} is over the limit of {MAX_LINES:,} lines, or of {MAX_LINE_LENGTH:,} "
+            "characters in one. Is it the right file?"
+        )
+    return enumerate(lines, 1)
 
 
 def read_json(path: Path, fix: str) -> dict[str, Any]:
@@ -71,9 +88,10 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
             table[spelt] = fold(item, depth + 1, spelt in TABLES_OF_NAMES and not names)
         return table
 
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if _LONG_KEY.search(text := text.replace("\r\n", "\n").replace("\r", "\n")):
+        raise too_deep
     try:
-        table = tomllib.loads("\n".join(lines))
+        table = tomllib.loads(text)
     except RecursionError:
         raise too_deep from None
     except ValueError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bodybrain.core.errors import UserError
-from bodybrain.core.files import read_text
+from bodybrain.core.files import read_lines
 
 _SEPARATORS = "\t;|,"
 
@@ -24,7 +24,7 @@ def read_sheet(path: Path, limit: int) -> list[Line]:
     """
     lines = [
         (number, line)
-        for number, line in enumerate(read_text(path, limit).splitlines(), 1)
+        for number, line in read_lines(path, limit)
         if line.strip(f' "{_SEPARATORS}') and not line.lstrip(' "').startswith("#")
     ]
     if not lines:
@@ -34,17 +34,16 @@ def read_sheet(path: Path, limit: int) -> list[Line]:
         rows = [Line(number, _cells(line, separator)) for number, line in lines]
     except csv.Error as error:
         raise UserError(f"{path} is not a table: {error}. Save it as CSV.") from None
-    while len(rows) > 1 and len(rows[0].cells) == 1:
-        del rows[0]
+    del rows[: next((n for n, row in enumerate(rows) if len(row.cells) > 1), -1)]
     for number, cells in rows:
         if len(cells) != len(rows[0].cells):
             raise UserError(
                 f"Line {number} of {path} has {len(cells)} cells, but line {rows[0].number} has "
                 f"{len(rows[0].cells)}. Make them alike, or start a line of text with #."
             )
-    while len(rows[0].cells) > 1 and not any(row.cells[0] for row in rows):
-        rows = [Line(number, cells[1:]) for number, cells in rows]
-    return rows
+    columns = zip(*(row.cells for row in rows), strict=True)
+    first = next((n for n, column in enumerate(columns) if any(column)), -1)
+    return [Line(number, cells[first:]) for number, cells in rows]
 
 
 def _cells(line: str, separator: str) -> list[str]:

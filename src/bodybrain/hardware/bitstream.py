@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from bodybrain.core.errors import UserError, missing_extra
-from bodybrain.core.files import read_text
+from bodybrain.core.files import read_lines
 from bodybrain.core.settings import Settings
 
 MAX_PCF_BYTES = 100_000
@@ -114,7 +114,7 @@ def run_tool(folder: Path, tool: str, *arguments: str) -> str:
 def _own_pins(path: Path, ports: list[str]) -> str:
     """The lines for these ports, so a board's whole file will do. nextpnr checks the pins."""
     lines: dict[str, str] = {}
-    for number, line in enumerate(read_text(path, MAX_PCF_BYTES).splitlines(), 1):
+    for number, line in read_lines(path, MAX_PCF_BYTES):
         key, *words = line.partition("#")[0].split() or ["set_frequency"]
         if key.lower() == "set_io" and len(words) >= 2:
             *options, port, pin = words

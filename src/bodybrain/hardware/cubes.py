@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bodybrain.core.errors import UserError
+from bodybrain.core.files import MAX_LINES
 from bodybrain.hardware.targets import FREE, OFF, ON, Target
 
 MOST_ENTRIES = 2_000_000_000
@@ -32,7 +33,7 @@ class Cubes:
     def add(self, line: int, inputs: str, outputs: str) -> None:
         """Inputs are 0, 1 or -. An output is those, or ~ to say nothing."""
         self._covered += 3 << inputs.count("-")
-        if self._covered > MOST_ENTRIES:
+        if self._covered > MOST_ENTRIES or len(self._rows) == MAX_LINES:
             raise UserError(f"by line {line}, the rows overlap too much to read. Remove repeats.")
         where = tuple(slice(None) if symbol == "-" else int(symbol) for symbol in inputs)
         masks = [int(outputs[::-1].translate(only), 2) for only in _ONLY]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bodybrain.core.errors import UserError, naming
-from bodybrain.core.files import read_text
+from bodybrain.core.files import read_lines
 from bodybrain.core.sheets import Line, read_sheet
 from bodybrain.hardware.cubes import Cubes, check_width, default_names
 from bodybrain.hardware.targets import FREE, MAX_INPUTS, MAX_OUTPUTS, MAX_TICKS, Target
@@ -27,7 +27,7 @@ _OUTPUT = re.compile(r"out(put)?\s*:\s*", re.IGNORECASE)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), 1):
+    for number, line in read_lines(path, MAX_BYTES):
         if text := line.partition("#")[0].strip():
             yield number, text
 
@@ -123,8 +123,8 @@ def read_truth(path: Path) -> Target:
     """A line for each output, with the last row first. The first input is a row's lowest bit."""
     with naming(path):
         lines = [(number, "".join(text.split())) for number, text in _lines(path)]
-        while len(lines) > 1 and re.search("[a-zA-Z]{2}", lines[0][1]):  # a title
-            del lines[0]
+        untitled = (n for n, (_, text) in enumerate(lines) if not re.search("[a-zA-Z]{2}", text))
+        del lines[: next(untitled, -1)]
         if not lines:
             raise UserError("there is no output. Give each a line of 0s and 1s.")
         count = len(lines[0][1]).bit_length() - 1
@@ -151,7 +151,7 @@ def read_csv(path: Path) -> Target:
             raise UserError("there is a header, but no row. Add rows of 0, 1 and -.")
         lowered, columns = [title.lower() for title in titles], range(len(titles))
         trace = lowered.index("trace") if "trace" in lowered else None
-        gaps = [n for n in columns if not (titles[n] + rows[0].cells[n]).strip("|")]
+        gaps = {n for n in columns if not (titles[n] + rows[0].cells[n]).strip("|")}
         columns = [n for n in columns if n != trace and n not in gaps]  # type: ignore[assignment]
         widths = [len(_symbols(rows[0].cells[n])) for n in columns]
         check_width(rows[0].number, sum(widths), "signals", MAX_INPUTS + MAX_OUTPUTS)

@@ -1,6 +1,5 @@
 """Starting a run, and taking it to its end."""
 
-import hashlib
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +12,14 @@ from bodybrain.core.errors import BodyBrainError, UserError, naming, suggest
 from bodybrain.core.files import AnyPath, locked
 from bodybrain.core.records import TRAINING
 from bodybrain.core.schedule import Evaluator
-from bodybrain.evaluation.circuits import wrong_bits_of
 from bodybrain.evaluation.executors import Executor
 from bodybrain.evaluation.workers import Workers, executor_for
 from bodybrain.runs import examine
 from bodybrain.runs.config import Config
 from bodybrain.runs.dotted import Dotted, nest
 from bodybrain.runs.evolution import conclude, evolve
-from bodybrain.runs.folder import AUDIT, MAP, PARETO, REPLAY, REPORT, SUMMARY, Folder, logger
+from bodybrain.runs.folder import Folder, logger
+from bodybrain.runs.outputs import write_outputs
 from bodybrain.runs.search import Founders, Search, read_founders
 from bodybrain.runs.sections import Budget
 from bodybrain.runs.sources import load_config
@@ -122,10 +121,8 @@ def _rehearse(config: Config, search: Search, evaluator: Evaluator) -> None:
         trials = replace(search.favourite(config).trials(seeds, roles, TRAINING), stage=stage)
         measures = evaluator(trials).measures
         for name in (name for name in config.search.measures if name not in measures):
-            hidden = " task.describe = true adds more." * (
-                not getattr(experiment.task, "describe", 1)
-            )
-            raise UserError(f"The task has no measure '{name}'. {suggest(name, measures)}{hidden}")
+            more = " task.describe = true adds more." * (("describe", False) in experiment.task)
+            raise UserError(f"The task has no measure '{name}'. {suggest(name, measures)}{more}")
     if climber := config.experiment.genetics.climber():
         genome = search.favourite(config).genome
         climber.climb(genome, genome, 0.0, np.zeros((0, 1), np.uint64), np.zeros(0))
@@ -140,7 +137,7 @@ def _complete(run: Run, search: Search, executor: Executor, update: Update) -> R
                 search = _search(run.folder, search, executor, update)
             search = conclude(run.config, search, run.config.rollout)
         run.folder.publish(search)
-        _write_outputs(run, search)
+        write_outputs(run, search)
     except KeyboardInterrupt:
         logger.warning("Stopped. %s", hint)
         raise
@@ -169,46 +166,3 @@ def _search(folder: Folder, search: Search, executor: Executor, update: Update) 
         if search is not saved:
             folder.save(search)
     return search
-
-
-def _write_outputs(run: Run, search: Search) -> None:
-    champion, totals, test = run.champion.individual, search.totals, examine.evaluate(run)
-    summary = {
-        "steps": totals.steps,
-        "evaluations": totals.evaluations,
-        "generations": totals.generation,
-        "failures": totals.failures,
-        "failure_reasons": search.reasons,
-        "best_fitness": champion.fitness,
-        "test_fitness": test["fitness"],
-        "measures": test["measures"],
-        **search.tallies,
-        "seconds": totals.seconds,
-        "cpu_seconds": totals.cpu_seconds,
-        "champion_generation": champion.generation,
-        "champion_hash": hashlib.sha256(champion.genome.tobytes()).hexdigest(),
-    }
-    if sides := run.config.experiment.task.sides:
-        summary["rival_test_fitness"] = examine.evaluate(run, individual=sides[1])["fitness"]
-        summary["progress"] = run.tournament.progress._asdict()
-    if elites := run.elites:
-        summary["filled_cells"] = len(elites.cells)
-        low, high = np.array([axis.range for axis in elites.axes]).T
-        table = np.column_stack([elites.fitness, low + elites.behaviours * (high - low)]).tolist()
-        cells = [(f"cell:{cell}", *row) for cell, row in zip(elites.cells, table, strict=True)]
-        run.folder.write_csv(MAP, ("individual", "fitness", *run.config.search.measures), cells)
-    run.folder.write_ancestry(search)
-    run.folder.write_json(SUMMARY, summary)
-    if costs := run.config.experiment.cost_names:
-        rows = [(f"pareto:{n}", one.fitness, *own) for n, (one, own) in enumerate(run.front)]
-        run.folder.write_csv(PARETO, ("individual", "fitness", *costs), rows)
-    examine.replay(run, run.path / REPLAY, force=True)
-    findings = examine.audit(run)
-    run.folder.write_json(AUDIT, findings.to_json())
-    examine.write_report(run, findings, run.path / REPORT)
-    if wrong := wrong_bits_of(run.champion):
-        logger.warning(
-            "The circuit is NOT EXACT: it gets %d bits of its table wrong. Resume with a larger "
-            "budget, or run again with --set encoding.start=synthesis.",
-            wrong,
-        )

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from bodybrain.core.errors import UserError, naming, suggest
-from bodybrain.core.files import MAX_TOML_BYTES, read_text
+from bodybrain.core.files import read_text
 
+MAX_BYTES = 20_000
 _ES = {"stepsize": 0.01, "noisestddev": 0.02, "samplesize": 20, "wdecay": 0, "saveeach": 60}
 _ALGORITHMS: dict[str, dict[str, float]] = {
     "openai-es": {**_ES, "maxmsteps": 1, "symseed": 1},
@@ -83,12 +84,12 @@ def read_ini(path: Path) -> tuple[str, dict[str, Any]]:
     parser = configparser.ConfigParser(
         interpolation=None, inline_comment_prefixes=("#", ";"), default_section="\n"
     )
-    lines = read_text(path, MAX_TOML_BYTES).splitlines()
+    lines = read_text(path, MAX_BYTES).splitlines()
     try:
         parser.read_string("\n".join(map(str.strip, lines)), path.name)
     except configparser.Error as error:
         cause = " ".join(str(error).split()).replace("line: ", "line ")
-        raise UserError(f"{path} is not a valid .ini file. {cause}") from None
+        raise UserError(f"{path} is not a valid .ini file. {cause:.300}") from None
     sections = {name.strip().upper(): dict(parser[name]) for name in parser.sections()}
     with naming(path):
         if sorted(sections) != ["ALGO", "EXP", "POLICY"] or len(parser.sections()) > 3:
