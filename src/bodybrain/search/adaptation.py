@@ -7,8 +7,9 @@ from scipy.spatial.distance import cdist
 
 from bodybrain.core.arrays import Doubles
 
-LENGTH = 0.4
-"""Over which trials tell of each other, as a share of each axis of the map."""
+LENGTH = 0.1
+"""Over which trials tell of each other, as a share of each axis of the map. At the published 0.4,
+two poor trials condemn a whole map."""
 NOISE, CURIOSITY, ENOUGH = 0.001, 0.05, 0.9
 
 
