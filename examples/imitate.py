@@ -14,14 +14,14 @@ LINEAR = {"controller.name": "feedforward", "controller.hidden": []}
 def teacher(infrared):
     """Stands for a person with a joystick: go slowly, and swerve from what is close."""
     right, left = infrared[:, :3].max(axis=1), infrared[:, 3:6].max(axis=1)
-    return np.column_stack([0.5 - 2.5 * right, 0.5 - 2 * left]).clip(-1, 1)
+    return np.column_stack([0.6 - 3 * right, 0.6 - left]).clip(-1, 1)
 
 
 def demonstrations():
     envs = gymnasium.make_vec("bodybrain.envs:bodybrain/Robot-v0", 64, source="navigation")
-    seen, rewards = [envs.reset(seed=0)[0]], 0
-    for _ in range(300):
-        observations, pay, *_ = envs.step(teacher(seen[-1]))
+    seen, rewards, over = [envs.reset(seed=0)[0]], 0, False
+    while not np.any(over):
+        observations, pay, _, over, _ = envs.step(teacher(seen[-1]))
         seen.append(observations)
         rewards += pay
     return np.vstack(seen), rewards.mean()

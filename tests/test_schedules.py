@@ -21,7 +21,7 @@ from bodybrain.schedules import champions
 from bodybrain.schedules.contest import Standing
 from bodybrain.schedules.generalist import unlike
 from bodybrain.tasks.contests.pursuit import PredatorAndPrey, StayBehind
-from conftest import TINY, stored, tiny_run
+from conftest import NEEDS_EVOGYM, TINY, stored, tiny_run
 from test_wheels import ENGINES, at, drive, start
 
 GENERALIST = {"schedule.name": "generalist", "schedule.size": 5, "schedule.learners": 2}
@@ -163,6 +163,14 @@ def test_a_duel_is_fair_and_its_sensors_are_mirrored():
     scores = sum(world.step(0 * actions) for _ in range(194))
     assert_allclose(scores[::2] + scores[1::2], 1, atol=1e-6)
     assert abs(np.median(scores[::2]) - 0.5) < 0.02
+
+
+@NEEDS_EVOGYM
+def test_a_duel_ends_alike_in_evolution_gym(tmp_path):
+    run = tiny_run(tmp_path, preset="body-duel", **{"task.steps": 120})
+    ours, theirs = (bodybrain.evaluate(run, engine=name) for name in ("native", "evogym"))
+    assert abs(ours["measures"]["pushed_m"]) > 0.05
+    assert theirs["measures"]["pushed_m"] == pytest.approx(ours["measures"]["pushed_m"], abs=0.1)
 
 
 @pytest.mark.parametrize("preset", ["predator-prey", "stay-behind", "body-duel"])

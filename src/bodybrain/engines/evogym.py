@@ -8,16 +8,18 @@ import json
 import os
 import subprocess
 import weakref
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import ndimage
 
 from bodybrain.core.arrays import Flags, Indices
 from bodybrain.core.errors import UnavailableError
 from bodybrain.core.protocols import Engine, Simulation
 from bodybrain.morphology.evogym_materials import CONTROL_STEP_S, VOXEL_M, EvoGymScene, point_order
-from bodybrain.morphology.voxels import MUSCLES, places
+from bodybrain.morphology.voxels import MUSCLES, Voxels, places
 
 PYTHON = "BODYBRAIN_EVOGYM_PYTHON"
 
@@ -39,10 +41,17 @@ class EvoGymEngine(Engine):
         return _Remote(os.environ[PYTHON], scene)
 
 
+def _apart(body: Voxels) -> list[Voxels]:
+    """A duel's two robots share a grid, and Evolution Gym crashes on an object in two pieces."""
+    labels, count = ndimage.label(body.codes)
+    return [replace(body, codes=body.codes * (labels == n)) for n in range(1, count + 1)]
+
+
 class _Remote(Simulation):
     def __init__(self, python: str, scene: EvoGymScene) -> None:
         self._python, self._scene = python, scene
         self._points: dict[int, Indices] = {}
+        self._muscles: dict[int, list[Flags]] = {}
         # As text, because beside its file lies this one, which `import evogym` would find first.
         source = Path(__file__).with_name("evogym_host.py").read_text()
         pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -62,9 +71,12 @@ class _Remote(Simulation):
             )
         for column in np.flatnonzero(which).tolist():
             objects, orders = [], []
-            for piece, batch in enumerate(scene.objects):
-                voxels = batch.take(np.array([0 if piece else column]))
-                order = point_order(cells.corners[column, cells.piece[column] == piece])
+            wholes = scene.objects[0].take(np.array([column])), *scene.objects[1:]
+            robots = _apart(wholes[0])
+            self._muscles[column] = [np.isin(robot.flat[0], MUSCLES) for robot in robots]
+            for piece, voxels in [*((0, robot) for robot in robots), *enumerate(wholes[1:], 1)]:
+                own = voxels.flat[wholes[piece].flat > 0] > 0
+                order = point_order(cells.corners[column, cells.piece[column] == piece][own])
                 top_left = places(voxels.grid)[np.flatnonzero(voxels.flat)[0]] + (0, 1)
                 at = np.rint(scene.position_m[column, order[0]] / VOXEL_M).astype(int) - top_left
                 objects.append([voxels.codes[0].tolist(), voxels.pairs().tolist(), at.tolist()])
@@ -75,8 +87,8 @@ class _Remote(Simulation):
     def step(self, running: Flags) -> None:
         scene = self._scene
         for column in np.flatnonzero(running).tolist():
-            action = 1 + scene.commands[column, np.isin(scene.objects[0].flat[column], MUSCLES)]
-            unstable, position, velocity = self._ask({"column": column, "action": action.tolist()})
+            actions = [(1 + scene.commands[column, own]).tolist() for own in self._muscles[column]]
+            unstable, position, velocity = self._ask({"column": column, "actions": actions})
             scene.position_m[column, self._points[column]] = position
             scene.velocity_m_s[column, self._points[column]] = velocity
             scene.penetration_m[column] = np.inf if unstable else 0

@@ -38,7 +38,8 @@ def serve() -> None:
             simulations[request["column"]] = start(request["objects"])
         else:
             simulation = simulations[request["column"]]
-            simulation.set_action("0000", np.array(request["action"]))
+            for number, action in enumerate(request["actions"]):
+                simulation.set_action(f"{number:04}", np.array(action))
             reply.append(simulation.step())
             for read in (simulation.pos_at_time, simulation.vel_at_time):
                 reply.append((SCALE * read(simulation.get_time()).T).tolist())

@@ -140,6 +140,11 @@ def _sort(
     ys: Floats,
 ) -> None:
     """A counting sort by cell."""
+    if across * deep == 1:  # each count would wait for the one before
+        starts[0], starts[1] = 0, len(roles)
+        for role in range(len(roles)):
+            roles[role], xs[role], ys[role] = role, x[role], y[role]
+        return
     starts[:] = 0
     for role in range(len(roles)):
         cells[role] = _cell(x[role], per_m, across) + across * _cell(y[role], per_m, deep)

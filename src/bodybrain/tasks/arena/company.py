@@ -71,14 +71,16 @@ def sectors(
             shown = splat(beacons[n]) if mate < 0 else _facing(others, mate, block, dx, dy)
             bits = to_bits(where(near, shown, 0))
             bearing, half = atan2(dy, dx) - heading, atan2(size, distance)
-            for sector in range(len(bearings)):
-                off = bearing - load(bearings, sector, block)
-                off = abs(off - 2 * np.pi * floor(off * (0.5 / np.pi) + 0.5))
-                inside = minimum(off + half, width / 2) - maximum(off - half, -width / 2)
-                inside = 2 * half if width > 6.28 else inside
-                value = gain * maximum(width - off if graded else inside, 0) * (1 / width)
-                for c, channel in enumerate(channels):
-                    row, lit = c * len(bearings) + sector, to_float(bits & channel) > 0
+            for c, channel in enumerate(channels):
+                lit = to_float(bits & channel) > 0
+                if not any_lane(lit):
+                    continue
+                for sector in range(len(bearings)):
+                    row, off = c * len(bearings) + sector, bearing - load(bearings, sector, block)
+                    off = abs(off - 2 * np.pi * floor(off * (0.5 / np.pi) + 0.5))
+                    inside = minimum(off + half, width / 2) - maximum(off - half, -width / 2)
+                    inside = 2 * half if width > 6.28 else inside
+                    value = gain * maximum(width - off if graded else inside, 0) * (1 / width)
                     total = load(readings, row, block) + where(lit, value, 0)
                     store(readings, row, block, minimum(total, 1))
 
