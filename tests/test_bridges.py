@@ -81,7 +81,8 @@ def test_a_gym_task_scores_what_a_plain_loop_does(name):
 @pytest.mark.parametrize(("kind", "best"), [("multi", 7), ("bits", 3), ("box", 13)])
 def test_any_flat_space_of_actions_evolves(tmp_path, kind, best):
     settings = {"task.name": "gym/odd-V0", "task.arguments": {"Kind": kind}, "task.steps": 1}
-    settings |= {"search.sigma": 1, "search.step_size": 1, "budget.generations": 30}
+    settings |= {"search.name": "openai-es", "search.sigma": 1, "search.step_size": 1}
+    settings |= {"budget.generations": 30, "controller.hidden": []}
     run = tiny_run(tmp_path, 1 + (kind == "box"), preset="gym", **settings)
     assert run.summary["test_fitness"] == best
     assert bodybrain.audit(tmp_path).verdict == "unchecked"

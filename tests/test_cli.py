@@ -23,18 +23,24 @@ def test_list(cli):
     assert all(preset.keys() == {"name", "summary", "engines", "formats"} for preset in presets)
     solids, circuit = "stl 3mf", "verilog blif bitstream vcd"
     expected = {
-        "walker half-cheetah": ("native box2d", f"python urdf mjcf {solids} c"),
+        "walker half-cheetah walker-map damage-recovery": (
+            "native box2d",
+            f"python urdf mjcf {solids} c",
+        ),
         "passive-walker": ("native box2d", f"python urdf mjcf {solids}"),
         "sims-walker sims-swimmer": ("mujoco pybullet", f"python urdf mjcf {solids}"),
         "balance-bot printable-walker": ("mujoco pybullet", f"python urdf mjcf {solids} c"),
-        "voxel-walker voxel-hyperneat": ("native evogym", f"python npz {solids} c"),
+        "voxel-walker voxel-hyperneat body-duel": ("native evogym", f"python npz {solids} c"),
         "voxel3d-walker xenobot": ("native pybullet", f"python vxa {solids} c"),
         "golem": ("native pybullet", f"python {solids}"),
         "cells navigation battery-homing gantry-vision": ("native box2d", f"python {solids} c"),
         "discrimination t-maze cleaning": ("native box2d", f"python {solids} c"),
-        "braitenberg garbage-collection body-plan": ("native box2d", f"python {solids}"),
+        "braitenberg garbage-collection body-plan boids": ("native box2d", f"python {solids}"),
+        "path-formation collective-foraging swarm-bots": ("native box2d", f"python {solids} c"),
+        "food-poison signalling novelty-maze": ("native box2d", f"python {solids} c"),
+        "predator-prey stay-behind": ("native box2d", f"python {solids} c"),
         "double-pole": ("native mujoco", "python c"),
-        "animat": ("native", "python c"),
+        "animat gym": ("native", "python c"),
         "circuit": ("native", f"python {circuit}"),
         "thompson circuit-navigation": ("native box2d", f"python {circuit} {solids}"),
         "circuit-walker": ("native box2d", f"python urdf mjcf {circuit} {solids}"),
@@ -44,7 +50,8 @@ def test_list(cli):
     }
 
 
-def test_from_init_to_resume(cli, tmp_path):
+def test_from_init_to_resume(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("bodybrain.views.progress.LINE_PERIOD_S", 0)
     file, out = tmp_path / "mine.toml", tmp_path / "out"
     assert cli("init", "walker", "-o", file)[0] == 0
     code, said, progress = cli("run", file, "--out", out, "--seed", 4, "--workers", 1, **TINY)

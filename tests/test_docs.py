@@ -54,7 +54,7 @@ def test_evolving_a_circuit(tmp_path):
 
 def test_printing_a_robot(tmp_path):
     follow("tutorials.md", tmp_path, "Print a robot", **{"budget.generations": 2})
-    assert "SG90" in (tmp_path / "robot_parts.txt").read_text()
+    assert "8 servos" in (tmp_path / "robot_parts.txt").read_text()
     assert "brain_act(" in (tmp_path / "brain.c").read_text()
     assert (tmp_path / "robot_assembly.png").exists()
 

@@ -79,7 +79,7 @@ def _wiring(ports: Ports) -> _Wiring:
             at[sensor.position][sensor.kind] = number
         else:
             common.append(number)
-    if len(at) < len(ports.motors) or not all("present" in own for own in at.values()):
+    if len(at) < max(len(ports.motors), 1) or not all("present" in own for own in at.values()):
         raise UserError(
             "The controller 'shared' needs voxels with sensors of their own. Use a voxel task, "
             "with task.voxel_sensors = true."

@@ -36,6 +36,11 @@ class HyperNEAT(Growth, VoxelEncoding):
     def genetics(self, controller: Controller, ports_of: Callable[[Any], Ports]) -> Genetics:
         ports = ports_of(self.solid())
         weights = controller.initial_genes(ports, 1, np.random.default_rng(0)).size
+        if not weights:
+            raise UserError(
+                "This controller has no weights for HyperNEAT to paint. Use the encoding cppn, or "
+                'set controller.name = "feedforward".'
+            )
         if weights > MAX_WEIGHTS:
             raise UserError(
                 f"A brain of {weights:,} weights is over HyperNEAT's limit of {MAX_WEIGHTS:,}. "

@@ -29,7 +29,9 @@ class TeamTask(ArenaTask):
         """For the bare floor and then each patch: whether it has that name."""
         named = np.array([False, *(patch.name.lower() == name for patch in self.patches)])
         if named.sum() < least:
-            raise UserError(f'This task needs {least} of task.patches with name = "{name}".')
+            raise UserError(
+                f'This task needs {least} patches named "{name}". Add them to task.patches.'
+            )
         return named
 
 
