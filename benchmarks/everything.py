@@ -53,7 +53,7 @@ def searches(preset, peer):
     print(
         f"{preset:20} x BipedalWalker: shell {rate(summary) / peer:7.1f}, Python",
         f"{rate(usual.summary) / peer:7.1f}, 7 {shares[0]}, tenfold {shares[1]}. Around the search",
-        f"{cost.cpu_s - summary['cpu_seconds']:4.1f} s, {cost.peak_mb:.0f} MB",
+        f"{cost.cpu_s - summary['cpu_seconds']:4.1f} s",
         flush=True,
     )
     return usual

@@ -214,7 +214,7 @@ def test_information_is_that_of_a_binary_channel(counts, bits):
         ("swarm-bots", {"task.robots": 70}, "a line of 70 robots"),
         ("swarm-bots", {"task.robots": 2, "task.grip": "ring"}, "takes 3 robots"),
         ("signalling", {"task.robots": 3}, "task.robots cannot be 3"),
-        ("path-formation", {"task.patches": []}, 'name = "disc"'),
+        ("path-formation", {"task.patches": []}, 'named "disc"'),
         ("collective-foraging", {"task.patches": []}, "needs a nest"),
         ("boids", {"encoding.sensors": [{"kind": "infrared"}]}, "must sense its flock"),
         ("boids", {"encoding.sensors": [{"kind": "sectors"}]}, "Set channels"),
