@@ -6,11 +6,12 @@ Figures are of CPU time. Each search lasts a second, or one generation if that i
 are timed on one preset of each family, and again with episodes that are ten times as long.
 """
 
-import statistics
+import math
 import sys
 import time
 from functools import partial
 
+import numpy as np
 from speed import FOLDERS, measure, peer_rate, run
 
 import bodybrain
@@ -24,8 +25,12 @@ SHORT = {"budget.seconds": 1}
 
 
 def timed(call):
+    """Not a number if it is refused, as a long GIF is."""
     began = time.process_time()
-    call()
+    try:
+        call()
+    except bodybrain.UserError:
+        return math.nan
     return time.process_time() - began
 
 
@@ -78,12 +83,11 @@ def examine(preset, usual, formats, figures):
     longer = evolved(preset, {"task.steps": 10 * steps, "stages": []}) if steps else usual
     both = (commands(one.path, formats) for one in (usual, longer))
     for (name, words, call), (*_, long_call) in zip(*both, strict=True):
-        try:
-            call()
-            row = measure(*words).cpu_s, timed(call), timed(long_call)
-        except bodybrain.UserError as error:
-            print(f"  {name:18} refused: {error!s:.70}")
+        if math.isnan(first := timed(call)):
+            print(f"  {name:18} refused")
             continue
+        # A quick call is timed again, without its imports.
+        row = measure(*words).cpu_s, timed(call) if first < 2 else first, timed(long_call)
         figures.setdefault(name, []).append((*row, preset))
         print(
             "  {:18} shell {:5.2f} s, Python {:5.2f}, tenfold {:5.2f}".format(name, *row),
@@ -100,5 +104,5 @@ if __name__ == "__main__":
             if name in FAMILIES:
                 examine(name, usual, preset["formats"], figures)
     for name, rows in figures.items():
-        medians = [round(statistics.median(row[n] for row in rows), 2) for n in range(3)]
+        medians = [round(float(np.nanmedian([row[n] for row in rows])), 2) for n in range(3)]
         print(f"{name}: medians {medians}, slowest {max(rows)[0]:.1f} s, {max(rows)[3]}")

@@ -49,9 +49,8 @@ class _Episode:
         self._cylinders = [self._disc(Box2D.b2_staticBody, *row) for row in self._placed]
         self._robots = {}
         for column in self._columns:
-            (x, y, heading), radius = scene.pose[:, column].tolist(), scene.bodies.radius_m[column]
+            (x, y), radius = scene.pose[:2, column].tolist(), scene.bodies.radius_m[column]
             self._robots[column] = self._disc(Box2D.b2_dynamicBody, x, y, float(radius))
-            self._robots[column].angle = heading
         if scene.crew.grip != "none":
             self._grip(list(self._robots.values()))
 
@@ -80,23 +79,24 @@ class _Episode:
             if running[column]:
                 left, right = scene.wheels_m_s[:, column].tolist()
                 spin = (right - left) / float(scene.bodies.axle_m[column])
-                driven.append((column, robot, self._scale * (left + right) / 2, spin))
-                scene.bumped[0, column] = False
+                heading, speed = float(scene.pose[2, column]), self._scale * (left + right) / 2
+                driven.append((column, robot, speed, heading, spin * step_s))
             else:
                 robot.type = Box2D.b2_staticBody
-        for _ in range(substeps):
-            for _, robot, speed, spin in driven:
-                # The wheels keep the heading, whatever rubs on the body.
-                middle = robot.angle + spin * step_s / 2
-                robot.angle += spin * step_s
+        touched = set()
+        for substep in range(substeps):
+            for _, robot, speed, heading, turn in driven:
+                # The wheels keep the heading, whatever rubs on the body, so the disc need not turn.
+                middle = heading + (substep + 0.5) * turn
                 robot.linearVelocity = speed * math.cos(middle), speed * math.sin(middle)
             self._world.Step(step_s, 8, 8)
-            for column, robot, *_ in driven:
-                if any(edge.contact.touching for edge in robot.contacts_gen):
-                    scene.bumped[0, column] = True
-        for column, robot, *_ in driven:
-            robot.angle = math.remainder(robot.angle, math.tau)
-            scene.pose[:, column] = *(robot.position / self._scale), robot.angle
+            for contact in self._world.contacts_gen:
+                if contact.touching:
+                    touched |= {contact.fixtureA.body, contact.fixtureB.body}
+        for column, robot, _, heading, turn in driven:
+            place, heading = robot.position, math.remainder(heading + substeps * turn, math.tau)
+            scene.pose[:, column] = place.x / self._scale, place.y / self._scale, heading
+            scene.bumped[0, column] = robot in touched
 
     def _disc(self, kind: int, x: float, y: float, radius: float) -> Any:
         place = x * self._scale, y * self._scale

@@ -24,6 +24,7 @@ from bodybrain.views.projection import heading_right
 class Format:
     width_px: int
     frames_per_s: int
+    """At most."""
     longest_s: float
     options: str
 
@@ -47,10 +48,9 @@ def write_video(recording: Recording, path: Path) -> None:
     recording = heading_right(recording)
     camera = follow(recording)
     size = form.width_px, round(form.width_px / camera.aspect)
-    steps = np.arange(0, len(recording.pictures), 1 / (form.frames_per_s * step_s))
-    source = (
-        f"-v error -f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -r {form.frames_per_s} -i -"
-    )
+    stride = max(1 / (form.frames_per_s * step_s), 1)  # no picture is drawn twice
+    steps, rate = np.arange(0, len(recording.pictures), stride), 1 / (stride * step_s)
+    source = f"-v error -f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -r {rate:.6g} -i -"
     with replacing(path) as partial:
         command = [
             imageio_ffmpeg.get_ffmpeg_exe(),
