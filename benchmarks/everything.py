@@ -7,6 +7,7 @@ are timed on one preset of each family, and again with episodes that are ten tim
 """
 
 import math
+import os
 import sys
 import time
 from functools import partial
@@ -24,14 +25,19 @@ FAMILIES = (
 SHORT = {"budget.seconds": 1}
 
 
+def cpu_s():
+    """With that of ffmpeg, Yosys and any other child."""
+    return time.process_time() + sum(os.times()[2:4])
+
+
 def timed(call):
     """Not a number if it is refused, as a long GIF is."""
-    began = time.process_time()
+    began = cpu_s()
     try:
         call()
     except bodybrain.UserError:
         return math.nan
-    return time.process_time() - began
+    return cpu_s() - began
 
 
 def evolved(preset, settings):
@@ -45,6 +51,7 @@ def rate(summary):
 
 def searches(preset, peer):
     """Prints a row, and gives the run of the usual size."""
+    evolved(preset, {})  # so that no timing includes compiling
     usual, population = evolved(preset, {}), load_config(preset, {}).search.population
     cost, summary, _ = run("budget.seconds=1", preset=preset)
     shares = []

@@ -26,7 +26,6 @@ from bodybrain.evaluation.teams import watch_team
 from bodybrain.runs.dotted import Dotted
 from bodybrain.runs.folder import Folder
 from bodybrain.runs.stored import Choice, Run, fresh_seeds, world_changes
-from bodybrain.runs.voxcad import vxa_robot
 
 if TYPE_CHECKING:
     from bodybrain.views.report import Embodied
@@ -74,6 +73,8 @@ def _trial(
         robot, seeds = run.robot(individual, engine, settings), run.seeds("test", episodes, seed)
         who = "the champion" if individual is None else f"individual {individual}"
         return _Trial(robot, seeds, engine or run.config.names["engine"], f"{_title(run)}: {who}")
+    from bodybrain.runs.voxcad import vxa_robot  # imports scipy
+
     if individual is not None:
         raise UserError(f"{run} holds one robot. Leave out --individual.")
     seeds = fresh_seeds("test", 1 if episodes is None else episodes, seed or 0)
@@ -174,12 +175,19 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def write_report(run: Run, findings: Audit, path: Path) -> None:
+def write_report(run: Run, findings: Audit, path: Path, replay_path: Path | None = None) -> None:
+    """With `replay_path`, also the champion's replay, from the same recording."""
+    from bodybrain.views.player import replay_page
     from bodybrain.views.report import Report, report_page  # imports matplotlib
 
     champion, seed = run.champion, run.seeds("test")[0]
     summary, settings = run.summary if run.finished else None, tomli_w.dumps(run.folder.table)
     robot = _embodied(run) if champion.experiment.task.embodied else None
+    if replay_path and robot:
+        title = f"{_title(run)}: the champion, on {run.config.names['engine']}"
+        write_text(replay_path, replay_page(robot.recording, title))
+    elif replay_path:
+        replay(run, replay_path, force=True)
     design = design_of(champion, seed) if has_circuit(champion.experiment) else None
     circuit = design, wrong_bits_of(champion)
     report = Report(_title(run), run.log, summary, findings, settings, robot, *circuit)

@@ -17,10 +17,9 @@ def write_outputs(run: Run, search: Search) -> None:
     _write_tables(run)
     run.folder.write_ancestry(search)
     run.folder.write_json(SUMMARY, _summary(run, search))
-    examine.replay(run, run.path / REPLAY, force=True)
     findings = examine.audit(run)
     run.folder.write_json(AUDIT, findings.to_json())
-    examine.write_report(run, findings, run.path / REPORT)
+    examine.write_report(run, findings, run.path / REPORT, run.path / REPLAY)
     if wrong := wrong_bits_of(run.champion):
         logger.warning(
             "The circuit is NOT EXACT: it gets %d bits of its table wrong. Resume with a larger "

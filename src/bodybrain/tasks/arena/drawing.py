@@ -41,9 +41,10 @@ class Drawing:
         theirs.append((_CIRCLE, "rival" if self.contest else "robot"))
         centres = cylinders[0] + 1j * cylinders[1].astype(float)
         for column in columns[held[columns] != gripper.EMPTY]:
-            centres[held[column]] = self._on_robots(gripper.REACH, column[None]).item()
-        layers = [(self._on_robots(shape, first), kind) for shape, kind in own]
-        layers += [(self._on_robots(shape, mates), kind) for shape, kind in theirs]
+            centres[held[column]] = self._on_robots([(gripper.REACH, "")], column[None])[0][
+                0
+            ].item()
+        layers = self._on_robots(own, first) + self._on_robots(theirs, mates)
         for centre, cylinder in zip(centres, self.arena.each_cylinder, strict=True):
             if centre.real < FAR_M / 2:
                 layers.append((centre + cylinder.radius_m * _CIRCLE[None], cylinder.colour))
@@ -59,9 +60,10 @@ class Drawing:
             overhead=overhead,
         )
 
-    def _on_robots(self, points: Any, columns: Indices) -> Points:
+    def _on_robots(self, shapes: list[tuple[Any, str]], columns: Indices) -> list[tuple[Any, str]]:
         (x, y, heading), radius = self.layout.pose[:, columns, None], self.shown[RADIUS, columns]
-        return np.asarray(x + 1j * y + radius[:, None] * np.exp(1j * heading) * points)
+        middle, ahead = x + 1j * y, radius[:, None] * np.exp(1j * heading)
+        return [(middle + ahead * points, kind) for points, kind in shapes]
 
     def _signals(self, columns: Indices) -> list[tuple[Points, str]]:
         """A lamp that is dark has no size, and a tone is a dot that grows."""
