@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import ExitStack
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -249,3 +250,13 @@ def test_a_cluster_gives_the_same_study_though_a_worker_is_killed(cluster, done,
     killer.join()
     assert cluster[1][0].wait(10) < 0
     assert (hashes(far), far.summary) == (hashes(done), done.summary)
+
+
+def test_a_study_stored_in_format_1_goes_on(tmp_path):
+    """The folder in tests/stored is never written again. It lacks only its pages and figures."""
+    folder = shutil.copytree(Path(__file__).parent / "stored" / "format-1-study", tmp_path / "s")
+    then = json.loads((folder / "summary.json").read_text())["conditions"]
+    now = bodybrain.study(folder / "pair.toml", out=folder, workers=1, progress=False).summary
+    assert [one["n"] for one in now["conditions"]] == [2, 2]
+    medians = [pytest.approx(one["median"], abs=0.02) for one in then]
+    assert [one["median"] for one in now["conditions"]] == medians
