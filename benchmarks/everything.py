@@ -19,7 +19,7 @@ import bodybrain
 from bodybrain.runs.sources import load_config
 
 FAMILIES = (
-    *("walker", "voxel-walker", "voxel3d-walker", "golem", "cells", "sims-walker"),
+    *("walker", "voxel-walker", "xenobot", "golem", "cells", "sims-walker"),
     *("navigation", "collective-foraging", "predator-prey", "circuit-navigation", "circuit"),
 )
 SHORT = {"budget.seconds": 1}

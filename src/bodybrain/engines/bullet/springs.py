@@ -1,6 +1,6 @@
 """A net of springs in PyBullet.
 
-Bullet has no spring whose length can be driven. So each point of the surface is a rigid ball, which
+Bullet has no spring whose length can be driven. So a point near the floor is a rigid ball, which
 Bullet moves and holds against the floor with its own solver. Springs, water and contacts between
 voxels are forces from numpy, in double precision. No code is shared with our kernels.
 """
@@ -19,6 +19,8 @@ _STEP = 0.01
 _RADIUS = 0.25
 """Bullet's tolerances suit bodies of about this size. So a voxel is 1 long, and a step this."""
 _BALL, _FLOOR = 1, 2
+_NEAR = 0.3
+"""Of a voxel. A point that has been so near the floor is a ball."""
 _STUCK = 1e-7
 """Of a voxel. A ball that goes less far in a step is at rest."""
 
@@ -50,33 +52,42 @@ class SpringRobot:
         self._gravity = np.array([0, 0, -scene.gravity_m_s2(engine)])
         bullet.setGravity(*self._gravity * self._to_bullet, **here)
         plane = bullet.createCollisionShape(bullet.GEOM_PLANE, **here)
-        ball = bullet.createCollisionShape(bullet.GEOM_SPHERE, radius=_RADIUS, **here)
+        self._shape = bullet.createCollisionShape(bullet.GEOM_SPHERE, radius=_RADIUS, **here)
         if scene.setting.floor:
             floor = bullet.createMultiBody(0, plane, -1, (0, 0, -_RADIUS), **here)
             bullet.changeDynamics(floor, -1, lateralFriction=1, **here)  # Bullet multiplies the two
             bullet.setCollisionFilterGroupMask(floor, -1, _FLOOR, _BALL, **here)
-        # Of voxels, only the surface can reach the floor. The rest need no collision solver.
-        self._outer = np.unique(self._faces) if len(faces) else np.arange(len(self._points))
-        outer, factor = self._points[self._outer], scene.friction(engine)[column]
         self._free = ~points.pinned[column, self._points, None]
-        self._friction = (
-            factor * np.stack([points.static_friction, points.dynamic_friction])[:, column, outer]
-        )
-        self._sliding = np.zeros(len(outer), bool)
-        self._balls = []
-        for point, grip in zip(self._outer, self._friction[0].tolist(), strict=True):
-            at, mass = (
-                (self._position[point] / scene.setting.cell_m).tolist(),
-                int(self._free[point, 0]),
+        frictions = np.stack([points.static_friction, points.dynamic_friction])
+        self._friction = scene.friction(engine)[column] * frictions[:, column, self._points]
+        self._sliding = np.zeros(len(self._points), bool)
+        self._balls: list[int] = []
+        self._held = np.zeros(0, np.intp)
+        """The point that each ball is."""
+        self._loose = np.ones(len(self._points), bool)
+        # Most points of a body of voxels never meet the floor, and need no collision solver.
+        lazy = len(faces) and scene.setting.floor
+        self._reach_m = _NEAR * scene.setting.cell_m if lazy else np.inf
+        self._add_balls(self._position)
+
+    def _add_balls(self, ahead: Doubles) -> None:
+        """For the points that are about to come near the floor."""
+        bullet, cell_m = self._bullet, self._scene.setting.cell_m
+        here = {"physicsClientId": self.client}
+        for point in np.flatnonzero(self._loose & (ahead[:, 2] < self._reach_m)).tolist():
+            at, mass = (self._position[point] / cell_m).tolist(), int(self._free[point, 0])
+            body = bullet.createMultiBody(
+                mass, self._shape, -1, at, useMaximalCoordinates=True, **here
             )
-            body = bullet.createMultiBody(mass, ball, -1, at, useMaximalCoordinates=True, **here)
             # It must slide, not roll. Given an inertia without a mass, PyBullet loses the mass.
             plain = {"mass": mass, "localInertiaDiagonal": [1e9 * mass] * 3, "linearDamping": 0}
+            grip = float(self._friction[0, point])
             bullet.changeDynamics(body, -1, lateralFriction=grip, **plain, **here)
             bullet.setCollisionFilterGroupMask(body, -1, _BALL, _FLOOR, **here)
-            speed = self._velocity[point] * step_s / (_STEP * scene.setting.cell_m)
+            speed = self._velocity[point] * self._step_s / (_STEP * cell_m)
             bullet.resetBaseVelocity(body, speed.tolist(), **here)
             self._balls.append(body)
+            self._held, self._loose[point] = np.append(self._held, point), False
 
     def step(self) -> None:
         scene, column = self._scene, self._column
@@ -86,7 +97,8 @@ class SpringRobot:
             acceleration = self._acceleration(rest[self._springs]) * self._free
             velocity = self._velocity + self._step_s * (acceleration + self._gravity * self._free)
             position = self._position + self._step_s * velocity
-            position[self._outer] = self._move_balls(acceleration[self._outer])
+            self._add_balls(position)
+            position[self._held] = self._move_balls(acceleration[self._held])
             self._velocity, self._position = (position - self._position) / self._step_s, position
         scene.position_m[column, self._points] = self._position
         scene.velocity_m_s[column, self._points] = self._velocity
@@ -112,22 +124,23 @@ class SpringRobot:
     def _move_balls(self, acceleration: Doubles) -> Doubles:
         bullet, client, cell_m = self._bullet, self.client, self._scene.setting.cell_m
         # Bullet has one coefficient of friction, so give each ball the one that it needs now.
-        travel = np.linalg.norm(self._velocity[self._outer, :2], axis=1) * self._step_s
+        travel = np.linalg.norm(self._velocity[self._held, :2], axis=1) * self._step_s
         sliding = travel > _STUCK * cell_m
-        for ball in np.flatnonzero(sliding != self._sliding).tolist():
-            grip = float(self._friction[int(sliding[ball]), ball])
+        for ball in np.flatnonzero(sliding != self._sliding[self._held]).tolist():
+            grip = float(self._friction[int(sliding[ball]), self._held[ball]])
             bullet.changeDynamics(
                 self._balls[ball], -1, lateralFriction=grip, physicsClientId=client
             )
-        self._sliding = sliding
+        self._sliding[self._held] = sliding
         # Every ball has a mass of 1, so its force is its acceleration.
-        forces = (self._to_bullet * acceleration).tolist()
-        places = (self._position[self._outer] / cell_m).tolist()
+        forces = zip(*(self._to_bullet * acceleration).T.tolist(), strict=True)
+        places = zip(*(self._position[self._held] / cell_m).T.tolist(), strict=True)
         for ball, force, place in zip(self._balls, forces, places, strict=True):
             bullet.applyExternalForce(ball, -1, force, place, bullet.WORLD_FRAME, client)
         bullet.stepSimulation(client)
         where = bullet.getBasePositionAndOrientation
-        return np.asarray(cell_m * np.array([where(ball, client)[0] for ball in self._balls]))
+        moved = np.fromiter((where(ball, client)[0] for ball in self._balls), (float, 3))
+        return np.asarray(cell_m * moved)
 
     def _acceleration(self, rest: Doubles) -> Doubles:
         net, column, (a, b) = self._scene.net, self._column, self._ends
