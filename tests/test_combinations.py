@@ -5,8 +5,9 @@ Runs are a sample of a set that holds every allowed pair of parts. BODYBRAIN_ALL
 
 import os
 import random
+from collections import Counter
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, product
 
 import numpy as np
@@ -23,7 +24,7 @@ from bodybrain.runs.sections import Budget
 from bodybrain.runs.sources import PRESETS, load_config, read_preset
 from test_urdf import BALANCE_BOT
 
-SHARES = 8
+SHARES, CHANCES = 8, 6
 TASKS = {name: find("task", name) for name in PARTS["task"]}
 PRESET_OF = {read_preset(name)[1]["task"]["name"].split("/")[0]: name for name in reversed(PRESETS)}
 PRESET_OF |= {task: "sims-walker" for task in PARTS["task"] if task.startswith("limb-")}
@@ -97,40 +98,59 @@ def covering_set():
     met = [m for m in met if _is_worth_trying(*m[0])]
     random.Random(0).shuffle(met)
     met, seen, chosen = [set(combinations(enumerate(m[0]), 2)) for m in met], set(), []
+    refusals = Counter()
     for least in (12, 8, 5, 3, 2, 1):
         for pairs in (pairs for pairs in met if len(pairs - seen) >= least):
-            seen |= pairs
-            names = (name for _, name in sorted({part for pair in pairs for part in pair}))
-            chosen.append(dict(zip(PARTS, names, strict=True)))
+            parts = sorted({part for pair in pairs for part in pair})
+            try:
+                configured(names := dict(zip(PARTS, (name for _, name in parts), strict=True)))
+            except UserError:  # for its settings. Its pairs get other chances
+                refusals.update(pairs - seen)
+                seen |= {pair for pair in pairs if refusals[pair] >= CHANCES}
+            else:
+                seen |= pairs
+                chosen.append(names)
     return chosen
+
+
+def run_all(cases, folder):
+    """How many ran. The rest were refused, as for want of an engine."""
+    ran, broken = 0, []
+    for number, configure in enumerate(cases):
+        try:
+            try:
+                config = configure()
+                search = prepare(config, ())[1]
+            except UserError as error:
+                print("refused:", configure.args, error)
+                continue
+            run = Folder.create(folder / str(number), "", config)
+            for _ in range(2):
+                longer = replace(config, budget=Budget(generations=search.totals.generation + 1))
+                run.save(list(evolve(longer, search, config.rollout, float))[-1])
+                search = Folder.open(run.path).search()
+            assert np.isfinite(bodybrain.evaluate(run.path)["fitness"])
+            bodybrain.replay(run.path, run.path / "replay.html")
+            ran += 1
+        except Exception as error:
+            broken.append((configure.args, repr(error)))
+    assert not broken, "\n".join(map(str, broken))
+    return ran
 
 
 @pytest.mark.parametrize("share", range(SHARES if os.environ.get("BODYBRAIN_ALL_PAIRS") else 1))
 def test_parts_that_fit_run_resume_and_replay(tmp_path, share):
-    cases, ran, broken = covering_set()[share::SHARES], 0, []
-    for number, names in enumerate(cases):
-        try:
-            config = configured(names)
-            search = prepare(config, ())[1]
-        except UserError as error:  # for its settings, or for want of an engine
-            print("refused:", *names.values(), error)
-            continue
-        except Exception as error:
-            broken.append((*names.values(), repr(error)))
-            continue
-        try:
-            folder = Folder.create(tmp_path / str(number), "", config)
-            for generations in (1, 2):
-                longer = replace(config, budget=Budget(generations=generations))
-                folder.save(list(evolve(longer, search, config.rollout, float))[-1])
-                search = Folder.open(folder.path).search()
-            assert np.isfinite(bodybrain.evaluate(folder.path)["fitness"])
-            bodybrain.replay(folder.path, folder.path / "replay.html")
-            ran += 1
-        except Exception as error:
-            broken.append((*names.values(), repr(error)))
-    assert not broken, "\n".join(map(str, broken))
-    assert ran > len(cases) / 2
+    cases = [partial(configured, names) for names in covering_set()[share::SHARES]]
+    assert run_all(cases, tmp_path) > len(cases) / 2
+
+
+@pytest.mark.parametrize(
+    ("preset", "kind"), [("passive-walker", "controller"), ("braitenberg", "search")]
+)
+def test_a_body_without_motors_and_a_genome_without_genes(tmp_path, preset, kind):
+    short = SMALL | {"task.steps": 6, "search.name": "ga"}
+    cases = [partial(load_config, preset, short | {f"{kind}.name": name}) for name in PARTS[kind]]
+    assert run_all(cases, tmp_path) > 5
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -90,4 +90,6 @@ class BitStrings(Variation):
         return two_point(mothers, fathers, rng)
 
     def metric(self, genomes: Genomes) -> Callable[[int, int], float]:
-        return lambda a, b: float(np.mean(genomes[a] != genomes[b]))
+        return lambda a, b: float(
+            np.count_nonzero(genomes[a] != genomes[b]) / (len(genomes[a]) or 1)
+        )

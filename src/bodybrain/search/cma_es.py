@@ -99,7 +99,7 @@ class CMAES(Optimiser):
 
     def _strategies(self, state: State) -> Iterator[tuple[slice, Any]]:
         genes, width = state["C"].shape
-        for first in range(0, genes, width):
+        for first in range(0, genes, width or 1):
             block = slice(first, min(first + width, genes))
             strategy = copy.copy(_blank(block.stop - first, genes, self.population))
             vars(strategy).update({name: state[name][block] for name in _VECTORS})
