@@ -111,5 +111,5 @@ if __name__ == "__main__":
             if name in FAMILIES:
                 examine(name, usual, preset["formats"], figures)
     for name, rows in figures.items():
-        medians = [round(float(np.nanmedian([row[n] for row in rows])), 2) for n in range(3)]
+        medians = np.ma.median(np.ma.masked_invalid([row[:3] for row in rows]), axis=0).round(2)
         print(f"{name}: medians {medians}, slowest {max(rows)[0]:.1f} s, {max(rows)[3]}")

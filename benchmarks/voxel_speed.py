@@ -1,6 +1,6 @@
 """Voxel runs beside their peers, as ratios of CPU time in one sitting.
 
-    uv run python benchmarks/voxel_speed.py [default] [tasks] [sizes] [solid] [commands]
+    uv run python benchmarks/voxel_speed.py [default] [tasks] [sizes] [solid]
 
 The first three need BODYBRAIN_EVOGYM_PYTHON. All take a quarter of an hour on a quiet machine.
 """
@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 from evogym_match import make, peer, play, robots
-from speed import measure, peer_rate, run
+from speed import peer_rate, run
 
 from bodybrain.tasks.evogym.courses import COURSES
 
@@ -74,20 +74,7 @@ def solid():
         )
 
 
-def commands():
-    for preset, form in (("voxel-walker", "npz"), ("xenobot", "vxa")):
-        out = run("budget.generations=2", preset=preset)[2]
-        for line in (
-            "evaluate RUN",
-            "audit RUN",
-            *(f"replay RUN -o RUN/again.{suffix}" for suffix in ("html", "gif")),
-            f"export RUN --format {form} -o RUN/robot.{form}",
-        ):
-            cost = measure(*(word.replace("RUN", str(out)) for word in line.split()))
-            print(f"{preset:13} {line:42} {cost.wall_s:6.2f} s {cost.peak_mb:5.0f} MB")
-
-
 if __name__ == "__main__":
-    benchmarks = {f.__name__: f for f in (default, tasks, sizes, solid, commands)}
+    benchmarks = {f.__name__: f for f in (default, tasks, sizes, solid)}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()
