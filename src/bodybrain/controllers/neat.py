@@ -8,7 +8,6 @@ from numpy.random import Generator
 from bodybrain.controllers import topology
 from bodybrain.controllers.topology_variation import NEURONS, Growth, Topologies
 from bodybrain.core.arrays import Flags, Floats
-from bodybrain.core.errors import UserError
 from bodybrain.core.lanes import aligned_zeros
 from bodybrain.core.protocols import Brains, Controller
 from bodybrain.core.records import Ports
@@ -20,10 +19,6 @@ class NEATController(Growth, Controller):
     provides: ClassVar = frozenset()
 
     def variation(self, ports: Ports) -> Topologies:
-        if not ports.motors:
-            raise UserError(
-                'NEAT starts from the motors, and this body has none. Use the controller "none".'
-            )
         return Topologies(self, len(ports.sensors), len(ports.motors), NEURONS)
 
     def initial_genes(self, ports: Ports, count: int, rng: Generator) -> Floats:

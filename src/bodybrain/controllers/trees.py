@@ -15,7 +15,6 @@ from numpy.random import Generator
 from pydantic import Field
 
 from bodybrain.core.arrays import Doubles, Flags, Floats
-from bodybrain.core.errors import UserError
 from bodybrain.core.jit import kernel
 from bodybrain.core.protocols import Brains, Controller, Variation
 from bodybrain.core.records import Genomes, Ports
@@ -54,10 +53,6 @@ class Trees(Controller):
     """In one tree."""
 
     def variation(self, ports: Ports) -> "Forests":
-        if not ports.motors:
-            raise UserError(
-                'A tree drives a motor, and this body has none. Use the controller "none".'
-            )
         return Forests(self, len(ports.sensors), len(ports.motors))
 
     def initial_genes(self, ports: Ports, count: int, rng: Generator) -> Floats:

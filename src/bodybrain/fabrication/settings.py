@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bodybrain.core.settings import Settings
-from bodybrain.morphology.kit import Servo
+from bodybrain.morphology.servo import Servo
 
 _Mm = Annotated[float, Field(ge=1, le=10_000)]
 MARGIN_MM = 5.0

@@ -15,9 +15,10 @@ from bodybrain.core.rotations import AXES, IDENTITY, about, compose
 from bodybrain.core.settings import Count
 from bodybrain.genomes.variation import RealVectors, SeparateBrain
 from bodybrain.morphology import limbs
-from bodybrain.morphology.kit import MM, PLATE_M, Kit, Servo, make_kit
+from bodybrain.morphology.kit import MM, PLATE_M, Kit, make_kit
 from bodybrain.morphology.limb_geometry import deepest_overlap, poses
 from bodybrain.morphology.limbs import BOX, FRICTION, LimbTree, LimbTrees
+from bodybrain.morphology.servo import Servo
 
 TORSO_MM = (110, 190), (30, 90)
 LIMB_MM = 40, 110

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from bodybrain.core.arrays import Flags, Floats
+from bodybrain.core.errors import UserError
 from bodybrain.core.forwarding import Forwarding
 from bodybrain.core.noise import gaussian
 from bodybrain.core.protocols import Controller, Encoding, Genetics, Variation
@@ -45,8 +46,12 @@ def two_point(mothers: Genomes, fathers: Genomes, rng: Generator) -> Genomes:
 
 
 def brain_variation(controller: Controller, ports: Ports, mutation_size: float) -> Variation:
-    start = partial(controller.initial_genes, ports)
-    return controller.variation(ports) or RealVectors(start, mutation_size)
+    own = controller.variation(ports)
+    if own and not ports.motors:
+        raise UserError(
+            'This brain grows from motors, and the body has none. Use the controller "none".'
+        )
+    return own or RealVectors(partial(controller.initial_genes, ports), mutation_size)
 
 
 class BrainAndBody(Variation):

@@ -8,17 +8,16 @@ gets a small bracket between each two, and limbs that are welded together are on
 
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from bodybrain.core.arrays import Doubles
 from bodybrain.core.errors import UserError
-from bodybrain.core.settings import Settings
 from bodybrain.morphology import blocks, limbs
 from bodybrain.morphology.blocks import Block, frame, pose_of, reach_m, rod, slab
 from bodybrain.morphology.limbs import BOX, FRICTION, LimbTree
+from bodybrain.morphology.servo import Servo
 
 MM = 0.001
 PLATE_M, BRACKET_M, STRUT_M = 6 * MM, 12 * MM, 8 * MM
@@ -27,33 +26,6 @@ WALL_M, GAP_M, HORN_M, PIN_M = 2 * MM, 1 * MM, 2 * MM, 2.5 * MM
 """Round a pocket, between two layers, the depth of a horn in its pad, and a pin's radius."""
 PAD_M = 5 * MM
 """The thickness of the pad that takes a horn."""
-
-_Mm = Annotated[float, Field(ge=2, le=200)]
-
-
-class Servo(Settings):
-    """A hobby servo, by default the SG90. Its shaft is half its width from one end."""
-
-    case_mm: tuple[_Mm, _Mm, _Mm] = (22.8, 12.2, 31.0)
-    """Its length, its width, and its height to the top of its horn."""
-
-    tabs_mm: tuple[_Mm, _Mm] = (28.0, 16.0)
-    """How far apart the holes in its tabs are, and how high the tabs are above its base."""
-
-    horn_mm: tuple[_Mm, _Mm] = (16.0, 7.0)
-    """The reach of a one-armed horn from the shaft, and its width."""
-
-    mass_g: float = Field(9.0, gt=0, le=10_000)
-    """With its horn."""
-
-    torque_n_m: float = Field(0.176, gt=0, le=1000)
-    """At a stall."""
-
-    speed_rad_s: float = Field(10.5, gt=0, le=1000)
-    """With no load."""
-
-    range_deg: float = Field(180.0, gt=0, le=3600)
-    """How far it can turn."""
 
 
 @dataclass

@@ -12,9 +12,9 @@ from bodybrain.hardware.bitstream import Board
 from bodybrain.hardware.targets import Target
 from bodybrain.morphology.arena import Cylinder, Light, Patch, Start, Wall
 from bodybrain.morphology.elastic import Material
-from bodybrain.morphology.kit import Servo
 from bodybrain.morphology.linkage_plan import PartPlan
 from bodybrain.morphology.responses import Response
+from bodybrain.morphology.servo import Servo
 from bodybrain.morphology.voxel_plan import VoxelPlan
 from bodybrain.morphology.wheeled import Led, Sensor
 from bodybrain.runs.config import SECTIONS, Config
