@@ -3,7 +3,7 @@
     uv run python benchmarks/everything.py [PRESET]...
 
 Figures are of CPU time. Each search lasts a second, or one generation if that is longer. Commands
-are timed on one preset of each family, and again with episodes that are ten times as long.
+are timed on one preset of each family, and again with ten times its time limit, if it has one.
 """
 
 import math
@@ -86,15 +86,16 @@ def commands(path, formats):
 
 
 def examine(preset, usual, formats, figures):
-    steps = getattr(usual.config.experiment.task, "steps", None)
-    longer = evolved(preset, {"task.steps": 10 * steps, "stages": []}) if steps else usual
+    steps = usual.config.experiment.task.horizon
+    longer = evolved(preset, {"task.steps": 10 * steps, "stages": []}) if steps > 1 else usual
     both = (commands(one.path, formats) for one in (usual, longer))
     for (name, words, call), (*_, long_call) in zip(*both, strict=True):
         if math.isnan(first := timed(call)):
             print(f"  {name:18} refused")
             continue
         # A quick call is timed again, without its imports.
-        row = measure(*words).cpu_s, timed(call) if first < 2 else first, timed(long_call)
+        row = measure(*words).cpu_s, timed(call) if first < 2 else first
+        row += (math.nan if longer is usual else timed(long_call),)
         figures.setdefault(name, []).append((*row, preset))
         print(
             "  {:18} shell {:5.2f} s, Python {:5.2f}, tenfold {:5.2f}".format(name, *row),
