@@ -47,3 +47,4 @@ if __name__ == "__main__":
             )
     adapted, unadapted = (statistics.median(own) for own in zip(*shares, strict=True))
     print(f"Medians: {adapted:.0%} adapted, and {unadapted:.0%} unadapted.")
+    print(f"{sum(share >= 0.7 for share, _ in shares)} of {len(shares)} cases reach 70%.")

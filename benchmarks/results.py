@@ -20,6 +20,8 @@ from speed import measure, peer_rate
 import bodybrain
 from bodybrain.core.errors import UnavailableError
 
+EVOGYM = os.environ.get("BODYBRAIN_EVOGYM_PYTHON")
+
 
 def in_evogym(run):
     body = np.load(bodybrain.export(run, "npz", run.path / "robot.npz"))["arr_0"]
@@ -33,8 +35,7 @@ def in_evogym(run):
 def elsewhere(run):
     """What a champion that travels keeps in the second engine."""
     if run.config.names["task"].startswith("evogym/"):
-        named = os.environ.get("BODYBRAIN_EVOGYM_PYTHON")
-        return {"in Evolution Gym": in_evogym(run)} if named else {}
+        return {"in Evolution Gym": in_evogym(run)} if EVOGYM else {}
     own, engines = run.summary["measures"], list(run.config.engines())[1:]
     if "distance_m" not in own or not engines:
         return {}
@@ -53,7 +54,7 @@ def evolve(folder, preset, seed, changes):
     run = bodybrain.load(out)
     summary, audit = run.summary, run.folder.read_json("audit.json")
     figures = {"fitness": summary["test_fitness"], **summary["measures"], **elsewhere(run)}
-    if "in Evolution Gym" in figures:  # the timed command had to do without it
+    if EVOGYM and "evogym" in run.config.engines():  # the timed command had to do without it
         audit = bodybrain.audit(run).to_json()
     figures |= {"CPU s": cost.cpu_s, "peak MB": cost.peak_mb}
     figures["million steps/s"] = summary["steps"] / cost.cpu_s / 1e6
